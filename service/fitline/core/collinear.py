@@ -1,0 +1,101 @@
+"""Dependent columns: which terms are involved, and the shortest of the equally good solutions."""
+
+import numpy as np
+
+from fitline import work
+from fitline.core import bases, dd
+from fitline.core.compiled import Flags, kernel
+from fitline.core.dd import Wide
+from fitline.core.system import System
+
+
+def null_vectors(system: System) -> Wide:
+    """One row v per dependent term, with z · v = 0 on the data."""
+    vectors, working = system.residuals[system.dependent], system.basis(bases.WORKING)
+    entries = bases.coordinates(vectors, working)
+    # A rounding-sized entry on a column of tiny units would decide the shortest solution.
+    norms = np.sqrt(np.abs(dd.sandwich(working, system.gram).diagonal().real))
+    negligible = np.abs(entries.real) * norms <= system.tolerances(vectors)[:, None]
+    negligible[np.arange(len(vectors)), system.dependent] = negligible[:, 0] = False
+    entries[negligible] = 0
+    return bases.expand(entries, working)
+
+
+def constant_terms(system: System) -> np.ndarray:
+    """Which terms are constant beside an intercept."""
+    gram = system.gram.real
+    spread = gram.diagonal() - gram[0] * (gram[0] / gram[0, 0])
+    first = np.arange(len(spread)) - np.maximum(system.power, 1) + 1
+    return (spread <= system.noise**2)[first][:-1] & ~system.kept & system.intercept  # type: ignore[no-any-return]
+
+
+def undetermined(system: System) -> np.ndarray:
+    """Which coefficients, the intercept first, the data cannot pin down."""
+    constant = constant_terms(system)
+    vectors = null_vectors(system)[~constant[system.dependent]]
+    spread = np.linalg.norm(system.to_plain(system.orthonormal()).real, axis=0)
+    moves = np.abs(system.to_plain(vectors).real) > np.outer(system.tolerances(vectors), spread)
+    return moves.any(axis=0)[:-1] | ~system.kept  # type: ignore[no-any-return]
+
+
+def shortest(system: System, solutions: Wide) -> Wide:
+    """Move each row along the null space to the smallest Σβ² in the user's units."""
+    nullity, rank = len(system.dependent), int(system.kept[1:].sum())
+    if nullity == 0:
+        return solutions
+    nulls, width = null_vectors(system), len(system.power)
+    units = system.units[1:-1]
+    scale = np.ldexp(1.0, np.clip(units - (units.max() + units.min()) // 2, -450, 450))
+    job = work.current.get()
+
+    # The shortest solution lies in the row space, which is much the smaller when rows are few.
+    if rank < nullity and system.power.max() == 1:
+        job.expect(3 * rank * (rank + len(solutions)) * width)
+        fold = np.eye(width, dtype=np.complex128)
+        fold[system.dependent] = dd.total([fold[system.dependent], -nulls])
+        span = dd.wide(fold[1:-1, 1:-1][:, system.kept[1:]].T / scale)
+        lengths = _orthogonalise(span, width - 2, job.halt)
+        shares = dd.divide_rows(dd.matmul(span, (solutions[:, 1:-1] * scale).T), lengths)
+        moved = solutions.copy()
+        moved[:, 1:-1] = dd.matmul(shares.T, span) / scale
+        change = dd.total([solutions, -moved])
+        moved[:, :1] = dd.matmul(change, fold[:, :1], plus=solutions[:, :1])
+        return moved
+
+    job.expect(3 * nullity * (nullity + len(solutions)) * width)
+    # Each row carries its z form along, so that no cancelling conversion back is needed.
+    both = dd.wide(np.hstack([system.to_plain(nulls)[:, 1:-1] * scale, nulls]))
+    lengths = _orthogonalise(both, width - 2, job.halt)
+    job.check()
+    for _ in range(2):  # the second round removes what cancellation left of a huge coefficient
+        plain = system.to_plain(solutions)[:, 1:-1] * scale
+        shares = dd.divide_rows(dd.matmul(both[:, : width - 2], plain.T), lengths)
+        solutions = dd.matmul(-shares.T, both[:, width - 2 :], plus=solutions)
+    return solutions
+
+
+@kernel
+def _orthogonalise(rows: Wide, judged: int, halt: Flags) -> Wide:
+    """Gram-Schmidt by the first `judged` entries of each row. Returns their squared lengths."""
+    lengths = np.ones(len(rows), np.complex128)
+    for i in range(len(rows)):
+        for _ in range(2):
+            if halt[0]:
+                return lengths
+            for j in range(i):
+                overlap = dd.dot(rows[i, :judged], rows[j, :judged])
+                dd.add_multiple(rows[i], -dd.div(overlap, lengths[j]), rows[j])
+            largest = 1e-300
+            for k in range(judged):
+                largest = max(largest, abs(rows[i, k].real))
+            for k in range(rows.shape[1]):
+                rows[i, k] = dd.mul(rows[i, k], complex(1 / largest))
+        lengths[i] = dd.add(dd.dot(rows[i, :judged], rows[i, :judged]), 1e-300 + 0j)
+    return lengths
+
+
+def estimability_checks(system: System) -> Wide:
+    """Null vectors over their tolerances: a row that the fit determines has |z · v| near 1 or less."""
+    vectors = system.residuals[system.dependent]
+    tolerances = np.maximum(system.tolerances(vectors), 1e-15 * np.sqrt(system.gram[0, 0].real))
+    return dd.divide_rows(vectors, tolerances)

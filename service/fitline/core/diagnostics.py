@@ -1,0 +1,59 @@
+"""What the residuals say of a fit, row by row and as a whole."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fitline.core import dd
+from fitline.core.compiled import Floats
+from fitline.core.robust import Measured
+from fitline.core.rows import Term, rows_of
+from fitline.core.summary import Summary, summarise
+from fitline.core.system import factor
+
+
+class Influence(NamedTuple):
+    leverage: Floats
+    studentized: Floats
+    cooks_distance: Floats
+
+
+def influence(whitened: Floats, slack: Floats, sigma: float, rank: int, freedom: int) -> Influence:
+    """`whitened` is each residual times the root of its weight. NaN is "undefined"."""
+    with np.errstate(all="ignore"):
+        internal = np.where((slack > 0) & (sigma > 0), whitened / sigma / np.sqrt(slack), np.nan)
+        rest = (freedom - internal**2) / (freedom - 1 if freedom > 1 else np.nan)
+        # Where the other rows fit exactly, the row's residual has nothing to be compared with.
+        external = np.where(rest > 1e-14, internal / np.sqrt(rest), np.nan)
+        return Influence(1 - slack, external, internal**2 * (1 - slack) / slack / rank)
+
+
+def durbin_watson(whitened: Floats) -> float:
+    squares = float(np.square(whitened).sum())
+    defined = squares > 0 and len(whitened) > 1
+    return float(np.square(np.diff(whitened)).sum()) / squares if defined else math.nan
+
+
+def variance_summary(measured: Measured) -> Summary:
+    """The regression of squared residuals on the terms, for Breusch-Pagan."""
+    count, rows = measured.coordinates.shape
+    squares = measured.weights * measured.residuals**2
+    terms = [Term(k) for k in range(count)]
+    data = rows_of(list(measured.coordinates), terms, squares, None, np.array([0, rows]))
+    return summarise(data, np.array([0] + [1] * (count + 1)))
+
+
+def breusch_pagan(summary: Summary) -> float:
+    """Koenker's form: n·R² against χ²."""
+    if not summary.finite:
+        return math.nan
+    system = factor(summary, np.zeros(summary.centre.shape, np.complex128), True).at(0)
+    tested = int(system.kept.sum()) - 1
+    explained = dd.matmul(system.orthonormal()[1:], system.gram[:, -1:]).real
+    between = float(np.square(explained).sum())
+    total = between + float(system.squares[-1].real)
+    if tested == 0 or total <= system.noise[-1] ** 2:
+        return math.nan
+    return float(special.chdtrc(tested, summary.count[0] * between / total))

@@ -1,0 +1,144 @@
+"""Read rows again: multiply each z by a matrix. Predictions, residuals and leverage come of this."""
+
+import math
+
+import numpy as np
+
+from fitline.core import dd, products
+from fitline.core.compiled import Floats, Integers, inner, kernel
+from fitline.core.dd import Wide
+from fitline.core.lanes import fma
+from fitline.core.products import TILE
+from fitline.core.rows import BLOCK, Rows, blocks, fill_extended, fill_fast, gather, padded
+
+
+def piece_size(width: int) -> int:
+    """How many rows to project at a time, so that the result stays in cache."""
+    return max(BLOCK, 2**18 // width // BLOCK * BLOCK)
+
+
+def project(
+    rows: Rows,
+    power: Integers,
+    centre: Floats,
+    exponent: Integers,
+    matrix: Wide,
+    fast: bool = False,
+) -> tuple[Floats, Floats]:
+    """matrix[s] · z for each row of each series s, a row of the result per row of the matrix.
+
+    Returns the high and the low parts. With `fast` the work is in float64 and has no low parts.
+    """
+    high = np.empty((matrix.shape[1], rows.length))
+    low = np.empty((0, 0) if fast else high.shape)
+    scratch = blocks(2, len(power))
+    _project(rows.layout, rows.offsets, power, centre, exponent, matrix, fast, scratch, high, low)
+    return high, low
+
+
+def weights_of(rows: Rows, exponent: int) -> Floats:
+    """The rows' weights over 2^exponent: ones, where there are none."""
+    weights = np.empty(rows.length)
+    _column(rows.layout[0], rows.offsets[0], weights)
+    return np.ldexp(weights, -exponent) if exponent else weights
+
+
+@kernel
+def _column(place: Integers, start: int, out: Floats) -> None:
+    gather(place, start, 1, out)
+
+
+@inner
+def _combine_fast(factors: Wide, scales: Floats, z: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+    last = len(factors) - 1
+    for k in range(0, len(factors), 4):  # four at a time, or storing would be all the work
+        k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a = factors[k].real * scales[k]
+        b = factors[k1].real * scales[k1] if k1 > k else 0.0
+        c = factors[k2].real * scales[k2] if k2 > k1 else 0.0
+        d = factors[k3].real * scales[k3] if k3 > k2 else 0.0
+        if a != 0 or b != 0 or c != 0 or d != 0:
+            za, zb, zc, zd = z[k], z[k1], z[k2], z[k3]
+            for i in range(len(out)):
+                out[i] = fma(a, za[i], fma(b, zb[i], fma(c, zc[i], fma(d, zd[i], out[i]))))
+
+
+@inner
+def _combine_extended(factors: Wide, z: Floats, z_low: Floats, high: Floats, low: Floats) -> None:
+    for i in range(len(high)):
+        high[i], low[i] = 0.0, 0.0
+    for k in range(len(factors)):
+        factor, term, term_low = factors[k], z[k], z_low[k]
+        if factor.real != 0:
+            for i in range(len(high)):
+                product = dd.mul(factor, complex(term[i], term_low[i]))
+                high[i], error = dd.two_sum(high[i], product.real)
+                low[i] += error + product.imag
+    for i in range(len(high)):
+        high[i], low[i] = dd.two_sum(high[i], low[i])
+
+
+@kernel
+def _project(
+    layout: Integers,
+    offsets: Integers,
+    power: Integers,
+    centre: Floats,
+    exponent: Integers,
+    matrix: Wide,
+    fast: bool,
+    scratch: Floats,
+    high: Floats,
+    low: Floats,
+) -> None:
+    z, z_low = scratch[0], scratch[1]
+    scales = np.ones(len(power))
+    for s in range(len(offsets) - 1):
+        for j in range(1, len(power)):
+            scales[j] = math.ldexp(1.0, -exponent[s, j])
+        for at in range(offsets[s], offsets[s + 1], BLOCK):
+            count = min(BLOCK, offsets[s + 1] - at)
+            a, b = at - offsets[0], at - offsets[0] + count
+            if fast:
+                fill_fast(layout, centre[s], at, count, not fast, z)
+                for k in range(len(high)):
+                    _combine_fast(matrix[s, k], scales, z, high[k, a:b])
+            else:
+                fill_extended(layout, power, centre[s], exponent[s], at, count, z, z_low)
+                for k in range(len(high)):
+                    _combine_extended(matrix[s, k], z, z_low, high[k, a:b], low[k, a:b])
+
+
+def cross_products(vectors: Floats, factors: Floats, fast: bool) -> Wide:
+    """Σ f²·v·vᵀ over the columns v of a projection."""
+    count = len(vectors)
+    size = -(-count // TILE) * TILE
+    gram = np.zeros((size, size), np.complex128)
+    scratch = blocks(2, size)
+    scratch.fill(0)
+    _cross_products(np.ascontiguousarray(vectors), factors, fast, scratch, gram)
+    return np.tril(gram[:count, :count]) + np.tril(gram[:count, :count], -1).T
+
+
+@kernel
+def _cross_products(
+    vectors: Floats, factors: Floats, fast: bool, scratch: Floats, gram: Wide
+) -> None:
+    z, nothing = scratch[0], scratch[1]
+    for at in range(0, len(factors), BLOCK):
+        scale = factors[at : at + BLOCK]
+        for j in range(len(vectors)):
+            vector = vectors[j, at : at + BLOCK]
+            for i in range(len(scale)):
+                z[j, i] = vector[i] * scale[i]
+            for i in range(len(scale), padded(len(scale))):
+                z[j, i] = 0.0
+        if fast:
+            products.add_fast(z, len(scale), gram)
+        else:
+            products.add_extended(z, nothing, z, nothing, len(scale), gram)
+    for i in range(len(gram)):
+        for j in range(i + 1):
+            gram[i, j] = dd.difference(gram[i, j].real, -gram[i, j].imag)

@@ -1,0 +1,80 @@
+"""Spread calls that release the GIL over the allowed cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+from fitline import machine, work
+
+T = TypeVar("T")
+R = TypeVar("R")
+FAN_IN = 8
+
+
+@cache
+def threads() -> int:
+    return int(os.environ.get("FITLINE_THREADS") or machine.cores())
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads(), "fitline")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map in order. If several items fail, the earliest one's error is raised.
+
+    The caller takes items too, so nested calls cannot deadlock on a full pool.
+    """
+    job = work.current.get()
+    if len(items) == 1:
+        job.check()
+        return [function(items[0])]
+    results: list[Any] = [None] * len(items)
+    failures: dict[int, BaseException] = {}
+    waiting = iter(range(len(items)))
+
+    def drain() -> None:
+        while not failures and (index := next(waiting, None)) is not None:
+            try:
+                job.check()
+                results[index] = function(items[index])
+            except BaseException as error:
+                failures[index] = error
+
+    extra = min(threads(), len(items)) - 1
+    helpers = [_pool().submit(copy_context().run, drain) for _ in range(extra)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if failures:
+        try:
+            raise failures[min(failures)]
+        finally:
+            failures.clear()  # or the traceback's cycle keeps the data alive
+    return results
+
+
+def fold(function: Callable[[T], R], items: Sequence[T], merge: Callable[[list[R]], R]) -> R:
+    """Map, and merge as a tree whose shape depends on nothing but the number of items."""
+    span = tree_span(len(items))
+    if span == 1:
+        return merge(spread(function, items))
+    branches = [items[start : start + span] for start in range(0, len(items), span)]
+    return merge(spread(lambda branch: fold(function, branch, merge), branches))
+
+
+def tree_span(count: int) -> int:
+    """How many of `count` items lie under each branch of the merge tree."""
+    span = 1
+    while span * FAN_IN < count:
+        span *= FAN_IN
+    return span

@@ -1,0 +1,35 @@
+"""The piece of work in hand: a flag that stops it, and a meter that can refuse it."""
+
+from contextvars import ContextVar
+
+import numpy as np
+
+from fitline.errors import UnavailableError
+
+
+class Work:
+    """Work with no meter, as in a library call. The service puts its own in `current`."""
+
+    def __init__(self) -> None:
+        # An array, so that a compiled loop can watch it without the GIL.
+        self.halt = np.zeros(1, np.uint8)
+
+    def stop(self) -> None:
+        self.halt[0] = 1
+
+    def check(self) -> None:
+        if self.halt[0]:
+            raise UnavailableError(
+                "deadline_exceeded",
+                "The work ran past the service's deadline. Send fewer rows, terms or iterations, "
+                "or raise FITLINE_DEADLINE_SECONDS.",
+            )
+
+    def expect(self, operations: float, memory: float = 0) -> None:
+        """Announce a step's rough cost in multiplications and bytes, before spending either."""
+
+    def progress(self, done: float, total: float) -> None:
+        """Report how far a pass over some files has come."""
+
+
+current: ContextVar[Work] = ContextVar("work", default=Work())  # noqa: B039 (never stopped)
