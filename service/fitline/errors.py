@@ -31,13 +31,19 @@ class FitlineError(Exception):
     """A failure with a stable `code`, and the `field` and `row` at fault where they apply."""
 
     def __init__(
-        self, code: str, detail: str, field: str | None = None, row: int | None = None
+        self,
+        code: str,
+        detail: str,
+        field: str | None = None,
+        row: int | None = None,
+        file: str = "",
     ) -> None:
         super().__init__(code, detail)
         self.code = code
         self.detail = detail
         self.field = field
         self.row = row
+        self.file = file  # the one whose row it is, until `detail` has said so
 
     @property
     def status(self) -> int:
@@ -71,6 +77,11 @@ def diverged(detail: str, losses: list[float], max_learning_rate: float | None) 
     error.loss_history = losses
     error.max_learning_rate = max_learning_rate
     return error
+
+
+def no_model() -> InputError:
+    detail = 'There is no model. Send the `model` of a fit; in a batch, ask with include=["model"].'
+    return InputError("invalid_model", detail, "model")
 
 
 def quote(text: Any, width: int = 40) -> str:

@@ -10,6 +10,8 @@ from fitline.errors import UnavailableError
 class Work:
     """Work with no meter, as in a library call. The service puts its own in `current`."""
 
+    limits: object = None  # a `Limits`, in place of the environment's
+
     def __init__(self) -> None:
         # An array, so that a compiled loop can watch it without the GIL.
         self.halt = np.zeros(1, np.uint8)
@@ -27,6 +29,9 @@ class Work:
 
     def expect(self, operations: float, memory: float = 0) -> None:
         """Announce a step's rough cost in multiplications and bytes, before spending either."""
+
+    def keep(self, memory: float) -> None:
+        """Announce bytes that stay in use until the work ends."""
 
     def progress(self, done: float, total: float) -> None:
         """Report how far a pass over some files has come."""

@@ -95,7 +95,7 @@ def _orthogonalise(rows: Wide, judged: int, halt: Flags) -> Wide:
 
 
 def estimability_checks(system: System) -> Wide:
-    """Null vectors over their tolerances: a row that the fit determines has |z · v| near 1 or less."""
+    """Null vectors over one row's rounding: a row that the fit determines has |z · v| near 1 or less."""
     vectors = system.residuals[system.dependent]
-    tolerances = np.maximum(system.tolerances(vectors), 1e-15 * np.sqrt(system.gram[0, 0].real))
-    return dd.divide_rows(vectors, tolerances)
+    per_row = system.tolerances(vectors) / np.sqrt(system.gram[0, 0].real)
+    return dd.divide_rows(vectors, np.maximum(per_row, 1e-15))

@@ -1,0 +1,113 @@
+"""The design: which terms a model has, and how a table's columns become them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitline import limits
+from fitline.core import dd
+from fitline.core.rows import Rows, Term, rows_of
+from fitline.data.table import Column, Table
+from fitline.errors import InputError, listing, quote
+from fitline.schemas.model import Feature
+
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "year": 31_557_600}
+
+
+def count_terms(features: Sequence[Feature]) -> int:
+    return sum(
+        len(feature.levels) - feature.reference if feature.kind == "category" else feature.degree
+        for feature in features
+    )
+
+
+class Design:
+    def __init__(self, features: Sequence[Feature], time_unit: str) -> None:
+        self.features = list(features)
+        self.time_unit = time_unit
+        self.terms: list[Term] = []
+        self.names: list[str] = []
+        for column, feature in enumerate(features):
+            if feature.kind == "category":
+                for level in range(feature.reference, len(feature.levels)):
+                    self.terms.append(Term(column, 1, level))
+                    self.names.append(f"{feature.name}={feature.levels[level]}")
+            else:
+                for power in range(1, feature.degree + 1):
+                    self.terms.append(Term(column, power))
+                    self.names.append(feature.name if power == 1 else f"{feature.name}^{power}")
+        self.power = np.array([0, *(term.power for term in self.terms), 1])
+        self.numeric = all(feature.kind == "number" for feature in features)
+
+    def own_origins(self) -> NDArray[np.int64]:
+        """For a stack of one: the second that each feature's times count from."""
+        return np.array([[feature.origin for feature in self.features]])
+
+    def shifts(self, origins: NDArray[np.int64]) -> dd.Wide:
+        """What `rows` took off each entry of z, in the user's units."""
+        shifts = np.zeros((len(origins), len(self.power)), np.complex128)
+        if not self.numeric:
+            shifts[:, 1:-1] = origins[:, [term.column for term in self.terms]]
+            shifts = dd.divide_rows(shifts, np.full(len(shifts), SECONDS[self.time_unit]))
+        return shifts
+
+    def rows(self, table: Table, origins: NDArray[np.int64]) -> Rows:
+        columns = [column.values for column in table.features]
+        for k, feature in enumerate(() if self.numeric else self.features):
+            if feature.kind == "time":
+                starts = np.repeat(origins[:, k], np.diff(table.offsets))
+                columns[k] = _since(columns[k], starts) / SECONDS[self.time_unit]
+            elif feature.kind == "category":
+                columns[k] = _level_codes(table, table.features[k], feature.levels)
+        y, weights = table.y, table.weights
+        return rows_of(columns, self.terms, y and y.values, weights and weights.values, table.offsets)
+
+
+@lru_cache(maxsize=32)
+def _remembered(features: tuple[Feature, ...], time_unit: str) -> Design:
+    return Design(features, time_unit)
+
+
+def design_of(features: Sequence[Feature], time_unit: str, field: str) -> Design:
+    remedy = "Use fewer columns, fewer categories or a lower degree"
+    limits.enforce("max_terms", count_terms(features), "The number of terms", field, remedy)
+    small = len(features) <= 32 and all(not f.levels and len(f.name) < 100 for f in features)
+    return _remembered(tuple(features), time_unit) if small else Design(features, time_unit)
+
+
+def whole_seconds(times: NDArray[Any]) -> NDArray[np.int64]:
+    return times.astype("M8[s]").astype(np.int64)
+
+
+def _since(times: NDArray[Any], origins: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Seconds from the origins. They are taken off as integers, so no digit of a time is lost."""
+    whole = times.astype("M8[s]")
+    fraction = (times - whole) / np.timedelta64(1, "s")
+    return (whole.astype(np.int64) - origins) + fraction  # type: ignore[no-any-return]
+
+
+def _as_number(label: str) -> float | str:
+    try:
+        return float(label)
+    except ValueError:
+        return label
+
+
+def _level_codes(table: Table, column: Column, levels: Sequence[str]) -> NDArray[np.int64]:
+    labels = column.labels or []
+    places: dict[str | float, int] = {_as_number(level): k for k, level in enumerate(levels)}
+    places |= {level: k for k, level in enumerate(levels)}
+    # A level that was "1.0" in a file is 1 in JSON.
+    known = [places.get(label, places.get(_as_number(label), -1)) for label in labels]
+    codes = np.array(known, np.int64)[column.values]
+    if -1 in known and (codes < 0).any():
+        index = int(codes.argmin())
+        detail = (
+            f"Row {table.row(index)} of {column.title} is {quote(labels[column.values[index]])}, "
+            f"which the fit never saw. Use one of {listing(levels)}."
+        )
+        raise InputError("unknown_category", detail, column.field, table.row(index))
+    return codes  # type: ignore[no-any-return]

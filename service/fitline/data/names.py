@@ -1,0 +1,34 @@
+"""Find a column by the name that a person typed."""
+
+import difflib
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from fitline.errors import InputError, listing, quote
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find(name: str, known: Sequence[str], field: str) -> str:
+    """Letter case and outer spaces matter only where they tell two columns apart."""
+    matches = [name] * known.count(name) or [each for each in known if folded(each) == folded(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        detail = f"{quote(name)} could be any of the columns {listing(matches)}. Give each its own name."
+        raise InputError("ambiguous_format", detail, field)
+    spellings = {folded(each)[:80]: each for each in known}
+    near = difflib.get_close_matches(folded(name)[:80], spellings)
+    near += [each for each in spellings if folded(name) in each and each not in near][:3]
+    advice = f"Did you mean {listing(spellings[each] for each in near)}? " if near else ""
+    detail = f"There is no column {quote(name)}. {advice}The columns are {listing(known)}."
+    raise InputError("unknown_column", detail, field)
+
+
+def refuse_repeats(used: Sequence[str], field: str) -> None:
+    if repeated := [name for name, count in Counter(used).items() if count > 1]:
+        detail = f"More than one column is named {listing(repeated)}. Give each its own name."
+        raise InputError("ambiguous_format", detail, field)

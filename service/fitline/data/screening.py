@@ -1,0 +1,87 @@
+"""Decide which rows a fit uses, and name the first value that it cannot use."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitline.core import selection
+from fitline.core.rows import Term, rows_of
+from fitline.data.table import Column, Table, one_series
+from fitline.errors import InputError
+
+
+def _missing(column: Column) -> NDArray[np.bool_]:
+    return column.values < 0 if column.kind == "category" else np.isnan(column.values)  # type: ignore[no-any-return]
+
+
+def _unusable(table: Table) -> NDArray[np.uint8]:
+    """For each row, `selection.MISSING` and `selection.INFINITE` as they apply."""
+    numbers = [column.values for column in table.columns if column.kind == "number"]
+    flags = selection.faults(_as_rows(numbers, table.length))
+    for column in table.features:
+        if column.kind != "number":
+            flags |= _missing(column)
+    return flags
+
+
+def _as_rows(arrays: list[NDArray[Any]], length: int) -> Any:
+    return rows_of(arrays, [Term(k) for k in range(len(arrays))], None, None, one_series(length))
+
+
+def _fault(table: Table, index: int, may_drop: bool) -> InputError:
+    row = table.row(index)
+    cells = [column.taking(slice(index, index + 1)) for column in table.columns]
+    for cell in cells:
+        if cell.kind == "number" and np.isinf(cell.values[0]):
+            detail = f"Row {row} of {cell.title} is infinite, or too large for float64. Correct it."
+            return InputError("invalid_value", detail, cell.field, row)
+    cell = next(cell for cell in cells if _missing(cell)[0])
+    remedy = 'Fill it in, or set missing to "drop" to leave such rows out' if may_drop else "Fill it in"
+    return InputError("missing_value", f"Row {row} of {cell.title} is missing. {remedy}.", cell.field, row)
+
+
+def refuse_weights(table: Table, wrong: NDArray[np.bool_], rule: str) -> None:
+    if table.weights is not None and wrong.any():
+        row = table.row(int(wrong.argmax()))
+        detail = f"Row {row} of {table.weights.title} is not a usable weight. Weights must be {rule}."
+        raise InputError("invalid_value", detail, table.weights.field, row)
+
+
+def require_complete(table: Table) -> None:
+    """For rows to predict at, where none can be left out."""
+    flags = _unusable(table)
+    if flags.any():
+        raise _fault(table, int(np.flatnonzero(flags)[0]), may_drop=False)
+    if table.weights is not None:
+        refuse_weights(table, table.weights.values <= 0, "above 0")
+
+
+def screen(table: Table, drop_missing: bool) -> Table:
+    """The table without its rows of weight 0 and, if so asked, those with a missing value."""
+    flags, counted = _unusable(table), True
+    if table.weights is not None:
+        refuse_weights(table, table.weights.values < 0, "0 or more")
+        counted = table.weights.values != 0
+        flags *= counted
+    if not flags.any() and np.all(counted):
+        return table
+    fatal = np.flatnonzero(flags == selection.INFINITE if drop_missing else flags)
+    if len(fatal):
+        raise _fault(table, int(fatal[0]), may_drop=True)
+    dropped = np.diff(np.searchsorted(np.flatnonzero(flags), table.offsets))
+    return _keeping(table, np.flatnonzero((flags == 0) & counted))._replace(dropped=dropped)
+
+
+def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
+    numbers = [column.values for column in table.columns if column.kind == "number"]
+    taken = iter(selection.take(_as_rows(numbers, table.length), positions))
+    columns = [
+        column._replace(values=next(taken)) if column.kind == "number" else column.taking(positions)
+        for column in table.columns
+    ]
+    count = len(table.features)
+    offsets = np.searchsorted(positions, table.offsets)
+    weights = table.weights and columns[-1]
+    as_sent = positions if table.positions is None else table.positions[positions]
+    return Table(columns[:count], columns[count], weights, offsets, table.first_row, as_sent)

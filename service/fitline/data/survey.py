@@ -1,0 +1,111 @@
+"""Look over the used rows to settle the features: their levels, powers and origins."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline import limits
+from fitline.data import names
+from fitline.data.design import whole_seconds
+from fitline.data.table import Column, Table, title
+from fitline.errors import InputError, listing, quote
+from fitline.schemas.model import Feature
+from fitline.schemas.options import Options
+
+MOST_LEVELS = 100
+
+
+class Finding(NamedTuple):
+    """Of one column."""
+
+    name: str
+    field: str
+    kind: str
+    levels: frozenset[str] = frozenset()
+    binary: bool = False  # whether every value is 0 or 1, where that matters
+    origin: int | None = None
+
+
+class Survey(NamedTuple):
+    rows: int
+    findings: list[Finding]
+
+
+def is_binary(values: np.ndarray) -> np.ndarray:
+    return (values == 0) | (values == 1)  # type: ignore[no-any-return]
+
+
+def _finding(column: Column, degree: int, most_levels: int) -> Finding:
+    name, field, values, labels = column
+    if labels is not None:
+        seen = np.flatnonzero(np.bincount(values, minlength=1))[:most_levels].tolist()
+        return Finding(name, field, "category", frozenset(labels[code] for code in seen))
+    if values.dtype.kind == "M":
+        return Finding(name, field, "time", origin=int(whole_seconds(values[0])) if len(values) else None)
+    binary = degree > 1 and bool(is_binary(values[:64]).all() and is_binary(values).all())
+    return Finding(name, field, "number", binary=binary)
+
+
+def _most_levels() -> int:
+    """Enough to break a limit, so that a column of identifiers costs no memory."""
+    return max(limits.allowed("max_terms"), MOST_LEVELS) + 2
+
+
+def survey(degree: int, table: Table) -> Survey:
+    most = _most_levels()
+    return Survey(table.length, [_finding(column, degree, most) for column in table.features])
+
+
+def merge(parts: Sequence[Survey]) -> Survey:
+    findings = []
+    for same in zip(*(part.findings for part in parts), strict=True):
+        levels = sorted(frozenset().union(*(finding.levels for finding in same)))[: _most_levels()]
+        origin = next((finding.origin for finding in same if finding.origin is not None), None)
+        binary = all(finding.binary for finding in same)
+        findings.append(Finding(*same[0][:3], frozenset(levels), binary, origin))
+    return Survey(sum(part.rows for part in parts), findings)
+
+
+def features_of(found: Survey, options: Options, named: Collection[str], loose: bool) -> list[Feature]:
+    """`named` are the columns that the caller called categorical. `loose` text was typed by people."""
+    features, reference = [], options.fit_intercept
+    for finding in found.findings:
+        if finding.kind == "category":
+            if finding.name not in named:
+                _check_levels(finding, found.rows, loose)
+            levels = _in_order(finding.levels)
+            features.append(Feature(finding.name, "category", levels=levels, reference=reference))
+            reference = True
+        else:
+            degree = 1 if finding.binary else options.degree
+            features.append(Feature(finding.name, finding.kind, degree, origin=finding.origin or 0))  # type: ignore[arg-type]
+    return features
+
+
+def _in_order(levels: Collection[str]) -> tuple[str, ...]:
+    if all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", level) for level in levels):
+        return tuple(sorted(sorted(levels), key=float))
+    return tuple(sorted(levels))
+
+
+def _check_levels(finding: Finding, rows: int, loose: bool) -> None:
+    count, column = len(finding.levels), title(finding.name, finding.field)
+    if count > MOST_LEVELS or (count > 10 and count > rows / 2):
+        amount = f"over {MOST_LEVELS}" if count > MOST_LEVELS else count
+        detail = (
+            f"With {amount} different words, such as {quote(min(finding.levels))}, {column} looks "
+            "like an identifier. Leave it out, or name it in categorical to fit a term for each."
+        )
+        raise InputError("invalid_value", detail, finding.field)
+    spellings: dict[str, list[str]] = {}
+    for level in sorted(finding.levels) if loose else ():
+        spellings.setdefault(names.folded(level).rstrip("."), []).append(level)
+    for same in spellings.values():
+        if len(same) > 1:
+            detail = (
+                f"In {column}, {listing(same)} look like one category typed in different ways. "
+                "Make them alike, or name the column in categorical to keep them apart."
+            )
+            raise InputError("ambiguous_format", detail, "categorical")

@@ -1,0 +1,70 @@
+"""Columns that have been read: numbers, times or categories, in NumPy arrays."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitline.errors import quote
+
+
+class Column(NamedTuple):
+    name: str
+    field: str  # where an error points: a field of the request, or a file's column
+    values: NDArray[Any]  # numbers, datetime64, or codes into `labels`; missing is NaN, NaT or -1
+    labels: Sequence[str] | None = None
+
+    @property
+    def kind(self) -> str:
+        if self.labels is not None:
+            return "category"
+        return "time" if self.values.dtype.kind == "M" else "number"
+
+    @property
+    def title(self) -> str:
+        return title(self.name, self.field)
+
+    def taking(self, rows: Any) -> "Column":
+        return Column(self.name, self.field, self.values[rows], self.labels)
+
+
+def title(name: str, field: str) -> str:
+    """What a message calls a column."""
+    return name if name == field and name in ("x", "y", "weights") else f"column {quote(name)}"
+
+
+class Table(NamedTuple):
+    """Some rows of one series, or a stack of whole series laid end to end."""
+
+    features: list[Column]
+    y: Column | None
+    weights: Column | None
+    offsets: NDArray[np.int64]  # where each series starts, and where the last one ends
+    first_row: int = 0  # of the data as sent
+    positions: NDArray[np.int64] | None = None  # where each row was, if some have been left out
+    dropped: NDArray[np.int64] | int = 0  # how many of each series' rows had a missing value
+
+    @property
+    def length(self) -> int:
+        return int(self.offsets[-1])
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.features + [column for column in (self.y, self.weights) if column is not None]
+
+    def row(self, index: int) -> int:
+        """A row's number in the data as sent."""
+        return self.first_row + int(index if self.positions is None else self.positions[index])
+
+    def rows_as_sent(self) -> NDArray[np.int64]:
+        return self.first_row + (np.arange(self.length) if self.positions is None else self.positions)
+
+    def taking(self, positions: NDArray[np.int64], offsets: NDArray[np.int64]) -> "Table":
+        y, weights = (column and column.taking(positions) for column in (self.y, self.weights))
+        features = [column.taking(positions) for column in self.features]
+        return Table(features, y, weights, offsets, self.first_row, positions)
+
+
+def one_series(length: int) -> NDArray[np.int64]:
+    return np.array((0, length))

@@ -1,0 +1,116 @@
+"""Solve a problem and write its answers: one per series, whatever route the data came by."""
+
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from fitline.core.inference import ESTIMATE, LOSS
+from fitline.core.solvers.outcome import Trace
+from fitline.data import shapes
+from fitline.data.source import Source
+from fitline.fitting import equation, models, predicting, residuals, uncertainty
+from fitline.fitting.figures import listed
+from fitline.fitting.problem import Problem, prepare
+from fitline.fitting.solving import Solved, solve
+from fitline.schemas.answers import DescentPath, Diagnostics, Estimate, Fit, SeriesFit, Statistics
+from fitline.schemas.options import Options
+
+F = TypeVar("F", bound=Fit)
+
+
+class NewRows(NamedTuple):
+    """`predict_at` and `predict_weights`, as sent."""
+
+    x: Any
+    weights: Any = None
+    offsets: np.ndarray | None = None  # for a stack
+
+
+def fit_source(source: Source, options: Options, new: NewRows | None = None) -> Fit:
+    return answers(prepare(source, options), options, new, Fit)[0]
+
+
+def answers(problem: Problem, options: Options, new: NewRows | None, kind: type[F]) -> list[F]:
+    try:
+        return _answers(problem, options, new, kind)
+    except residuals.NeedsExtended:
+        return _answers(prepare(problem.source, options, extended=True), options, new, kind)
+
+
+def _answers(problem: Problem, options: Options, new: NewRows | None, kind: type[F]) -> list[F]:
+    design = problem.design
+    table = new and shapes.new_table(*new[:2], design.features, ("predict_at", "predict_weights"))
+    solved = solve(problem, options)
+    judged = uncertainty.judge(problem, solved, options)
+    fits = _written(problem, solved, judged, options, kind)
+    for s, outcome in enumerate(solved.outcomes or ()):
+        fit = fits[s]
+        fit.converged = outcome.converged
+        if outcome.losses is not None:
+            fit.loss_history, fit.iterations = listed(outcome.losses), len(outcome.losses) - 1
+        if outcome.trace:
+            fit.path = _path(outcome.trace, fit.statistics.rows)
+    if "diagnostics" in options.include:
+        fits[0].diagnostics = _diagnostics(problem, solved, judged.inferred[0])
+
+    with_model = kind is not SeriesFit or "model" in options.include
+    if with_model or table:
+        predictor = uncertainty.predictor(problem, solved, judged, options)
+        for s, fit in enumerate(fits if with_model else ()):
+            fit.model = models.model_of(problem, predictor, s, options.confidence)
+        if new and table:
+            table = table if new.offsets is None else table._replace(offsets=new.offsets)
+            weighted = problem.source.first.weights is not None
+            found = predicting.predictions(design, problem.origins, predictor, table, options.confidence, weighted)
+            for fit, prediction in zip(fits, found, strict=True):
+                fit.prediction = prediction
+    return fits
+
+
+def _written(
+    problem: Problem, solved: Solved, judged: uncertainty.Judged, options: Options, kind: type[F]
+) -> list[F]:
+    design, (table, figures) = problem.design, solved.estimates
+    method, centred, terms = options.method, options.fit_intercept, design.names
+    labels, factors = ["intercept", *terms][1 - centred :], equation.factors(design)
+    assert problem.source.first.y is not None
+    target, legend = problem.source.first.y.name, equation.legend(design)
+    counts = problem.summary.count.tolist()
+    dropped = [0] * len(counts) if isinstance(problem.dropped, int) else problem.dropped.tolist()
+    columns = (
+        table[:, :, ESTIMATE].tolist(),
+        listed(table[:, 1 - centred :]),
+        listed(figures[:, : LOSS + 1]),
+        counts,
+        dropped,
+        problem.summary.reach[:, -1].tolist(),
+        judged.inferred,
+    )
+    fits = []
+    for (intercept, *slopes), rows, numbers, count, left_out, reach, inferred in zip(*columns, strict=True):
+        rank, freedom, r_squared, *others, loss = numbers
+        freedom = freedom if freedom is None else int(freedom)
+        statistics = Statistics(count, left_out, int(rank), freedom, r_squared, centred, *others)
+        inference = [Estimate(label, *row) for label, row in zip(labels, rows, strict=True)]
+        formula = f"{target} = {equation.write(intercept if centred else None, slopes, factors, reach)}{legend}"
+        inference_or_none = inference if inferred else None
+        fits.append(
+            kind(method, slopes, intercept, [loss], True, 0, terms[:], formula, statistics, inference_or_none, [])
+        )
+    for s, found in judged.notices.items():
+        fits[s].warnings = found
+    return fits
+
+
+def _path(trace: Trace, rows: int) -> DescentPath:
+    with np.errstate(over="ignore"):
+        sums = trace.mean_errors * rows
+    return DescentPath(listed(trace.coefficients[:, 1:]), listed(trace.coefficients[:, 0]), listed(sums))
+
+
+def _diagnostics(problem: Problem, solved: Solved, inferred: bool) -> Diagnostics:
+    found = residuals.details(problem, solved, inferred)
+    with np.errstate(over="ignore"):
+        per_row = (found.y - found.residuals, found.residuals, *found.influence)
+    overall = listed(np.array([found.mae, found.durbin_watson, found.breusch_pagan]))
+    return Diagnostics(found.row.tolist(), *map(listed, per_row), listed(residuals.variance_inflation(problem)), *overall)  # type: ignore[call-arg]

@@ -1,0 +1,13 @@
+"""Arrays as the lists of an answer."""
+
+from typing import Any
+
+import numpy as np
+
+from fitline.core.compiled import Floats
+
+
+def listed(values: Floats) -> Any:
+    """Nested lists, with None for what is not finite."""
+    finite = np.isfinite(values)
+    return (values if finite.all() else np.where(finite, values, None)).tolist()  # type: ignore[call-overload]

@@ -1,0 +1,107 @@
+"""A predictor to the portable `Model`, and back."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fitline import work
+from fitline.core.dd import Wide
+from fitline.core.prediction import Predictor
+from fitline.data.design import Design, design_of
+from fitline.errors import InputError, no_model
+from fitline.fitting.problem import Problem
+from fitline.schemas.answers import Fit
+from fitline.schemas.model import Model, Uncertainty, Vectors
+
+
+def _trimmed(rows: list[list[float]]) -> list[list[float]]:
+    for row in rows:
+        while row and not row[-1]:
+            row.pop()
+    return rows
+
+
+def _vectors(matrix: Wide) -> Vectors:
+    low = matrix.imag
+    return Vectors(_trimmed(matrix.real.tolist()), _trimmed(low.tolist()) if low.any() else [])
+
+
+def model_of(problem: Problem, predictor: Predictor, series: int, confidence: float) -> Model:
+    features = problem.design.features
+    if series:
+        origins = zip(features, problem.origins[series].tolist(), strict=True)
+        features = [msgspec.structs.replace(feature, origin=origin) for feature, origin in origins]
+    uncertainty, noise = None, float(predictor.noise[series])
+    if (freedom := int(predictor.freedom[series])) > 0:
+        directions, scales = _vectors(predictor.directions[series]), predictor.scales[series].tolist()
+        weighted = problem.source.first.weights is not None
+        known = noise if noise < np.inf else None
+        uncertainty = Uncertainty(directions, scales, freedom, confidence, known, weighted)
+    unknowns = predictor.unknowns.get(series)
+    return Model(
+        1,
+        list(features),
+        problem.design.time_unit,  # type: ignore[arg-type]
+        predictor.centre[series].tolist(),
+        predictor.exponent[series].tolist(),
+        _vectors(predictor.solution[series, None]),
+        uncertainty,
+        None if unknowns is None else _vectors(unknowns),
+    )
+
+
+def _invalid(reason: str) -> InputError:
+    detail = f"The model cannot be used: {reason}. Send the `model` of a fit's answer, unchanged."
+    return InputError("invalid_model", detail, "model")
+
+
+def load(given: Any) -> Model:
+    """From a model or a whole answer, as objects or as parsed JSON."""
+    if isinstance(given, dict) and "format" not in given and "model" in given:
+        given = given["model"]
+    given = given.model if isinstance(given, Fit) else given
+    if given is None:
+        raise no_model()
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, dict) and isinstance(given.get("format"), int) and given["format"] > 1:
+        raise _invalid("it was saved in a newer format than this release knows, which is 1")
+    try:
+        model = msgspec.convert(given, Model)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise _invalid(str(error)[:200]) from None
+    if not model.features or any((f.kind == "category") != bool(f.levels) for f in model.features):
+        raise _invalid("its features are incomplete")
+    return model
+
+
+def _matrix(vectors: Vectors, width: int) -> Wide:
+    sizes = [len(row) for row in vectors.high + vectors.low]
+    if not len(vectors.low) <= len(vectors.high) <= width or max(sizes, default=0) > width:
+        raise _invalid("its numbers do not match its features")
+    matrix = np.zeros((len(vectors.high), width), np.complex128)
+    for part, rows in (matrix.real, vectors.high), (matrix.imag, vectors.low):
+        for index, row in enumerate(rows):
+            part[index, : len(row)] = row
+    return matrix
+
+
+def unpack(model: Model) -> tuple[Design, Predictor]:
+    design = design_of(model.features, model.time_unit, "model")
+    width, spread = len(design.power), model.uncertainty
+    work.current.get().expect(10 * width * width, 100 * width * width)
+    solution = _matrix(model.coefficients, width)
+    directions = _matrix(spread.directions if spread else Vectors([], []), width)
+    scales = np.array([spread.scales if spread else []], float)
+    unknowns = {0: _matrix(model.unknowns, width)} if model.unknowns else {}
+    sizes = (len(model.centres), len(model.exponents), len(solution), scales.size)
+    if sizes != (width, width, 1, len(directions)):
+        raise _invalid("its numbers do not match its features")
+    centre = np.array([model.centres], float)
+    if not all(np.isfinite(part).all() for part in (centre, solution, directions, scales)):
+        raise _invalid("some of its numbers are not finite")
+    noise = np.array([spread and spread.noise], float)
+    freedom = np.array([spread.degrees_of_freedom if spread else 0], float)
+    frame = (design.power, centre, np.array([model.exponents]))
+    return design, Predictor(*frame, solution, directions[None], scales, noise, freedom, unknowns)

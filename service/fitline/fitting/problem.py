@@ -1,0 +1,153 @@
+"""Read a source once into a factored summary, as precise as its numbers need."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from fitline import limits, work
+from fitline.core import conditioning, dd, inference, refinement, summary
+from fitline.core.compiled import Floats, Integers
+from fitline.core.rows import Rows
+from fitline.core.system import System, factor
+from fitline.data import survey
+from fitline.data.design import Design, design_of, whole_seconds
+from fitline.data.source import InMemory, Source
+from fitline.data.table import Table
+from fitline.errors import InputError
+from fitline.schemas.options import Options
+
+R = TypeVar("R")
+CHEAP_WIDTH = 12  # up to here extended precision costs less than reading a file twice might
+
+
+class Problem(NamedTuple):
+    """A stack of series, ready for any solver."""
+
+    source: Source
+    design: Design
+    origins: Integers
+    summary: summary.Summary
+    dropped: Any  # rows with a missing value, per series
+    system: System
+    estimates: inference.Estimates  # of least squares
+
+    def reduce(self, function: Callable[[Table, Rows], R], merge: Callable[[list[R]], R]) -> R:
+        """Another pass over the rows."""
+        return self.source.reduce(partial(_with_rows, self.design, self.origins, function), merge)
+
+    def centred(self) -> System:
+        """The system with an intercept, whether the model has one or not."""
+        if self.system.intercept:
+            return self.system
+        return factor(self.summary, self.design.shifts(self.origins), True)
+
+
+def _with_rows(design: Design, origins: Integers, function: Callable[[Table, Rows], R], table: Table) -> R:
+    return function(table, design.rows(table, origins))
+
+
+def prepare(source: Source, options: Options, extended: bool = False) -> Problem:
+    """The first rows suggest the features. If later rows prove them wrong, all are surveyed."""
+    limits.enforce("max_degree", options.degree, "degree", "degree")
+    look = partial(survey.survey, options.degree)
+    found = look(source.first)
+    if source.whole:
+        return _prepare(source, found, options, extended)
+    # Few rows cannot show that a column holds identifiers, or only 0 and 1.
+    if found.rows > 2 * survey.MOST_LEVELS and not any(each.binary for each in found.findings):
+        try:
+            return _prepare(source, found, options, extended)
+        except InputError as error:
+            if error.code != "unknown_category":
+                raise
+    return _prepare(source, source.reduce(look, survey.merge), options, extended)
+
+
+def _prepare(source: Source, found: survey.Survey, options: Options, extended: bool) -> Problem:
+    if found.rows == 0:
+        raise _no_rows(source.first)
+    features = survey.features_of(found, options, source.named, source.loose)
+    design = design_of(features, options.time_unit, "x")
+    origins = _origins(design, source.first)
+    width = len(design.power)
+    squares = len(origins) * width * width
+    work.current.get().expect((found.rows + 10 * width) * width * width, 400 * squares)
+    fast = not extended and (source.whole or width > CHEAP_WIDTH)
+    summarise = partial(_with_rows, design, origins, partial(_summarise, design.power, fast))
+    summed, dropped = source.reduce(summarise, _merge)
+    if not summed.finite:
+        if not isinstance(source, InMemory) or source.screened:
+            raise beyond_float64()
+        source.screen(options)
+        return prepare(source, options, extended)
+
+    system = factor(summed, design.shifts(origins), options.fit_intercept)
+    estimates = inference.estimate(summed, system, system.solution, np.zeros(len(origins)))
+    problem = Problem(source, design, origins, summed, dropped, system, estimates)
+    if not summed.rounded and system.doubt.max() > conditioning.MOST_DOUBT:
+        problem = _refined(problem)
+    problem.estimates.figures[:, inference.CONDITION] = conditioning.condition_numbers(problem.centred())
+    if summed.rounded and not conditioning.float64_sufficed(system.at(0), estimates):
+        return _prepare(source, found, options, extended=True)
+    return problem
+
+
+def _origins(design: Design, table: Table) -> Integers:
+    origins = design.own_origins()
+    if len(table.offsets) > 2:
+        origins = np.repeat(origins, len(table.offsets) - 1, axis=0)
+        for k, column in enumerate(table.features):
+            if column.kind == "time":
+                origins[:, k] = whole_seconds(column.values[table.offsets[:-1]])
+    return origins
+
+
+def _summarise(power: Integers, fast: bool, table: Table, rows: Rows) -> tuple[summary.Summary, Any]:
+    return summary.summarise(rows, power, fast), table.dropped
+
+
+def _merge(parts: list[tuple[summary.Summary, Any]]) -> tuple[summary.Summary, Any]:
+    return summary.merge([part for part, _ in parts]), sum(dropped for _, dropped in parts)
+
+
+class NotStackable(Exception):  # noqa: N818 (a signal, not an error)
+    """Some series of a stack need a fit of their own."""
+
+
+def _refined(problem: Problem) -> Problem:
+    if len(problem.origins) > 1:
+        raise NotStackable
+    system, skip = problem.system, np.zeros(len(problem.design.power), np.int64)
+    while True:
+        products = problem.reduce(partial(_residual_products, system), dd.total)
+        if (dependent := refinement.refine(system, products)) is None:
+            break
+        skip[dependent] = 1
+        system = factor(problem.summary, problem.design.shifts(problem.origins), system.intercept, skip)
+    estimates = inference.estimate(problem.summary, system, system.solution, np.zeros(1))
+    return problem._replace(system=system, estimates=estimates)
+
+
+def _residual_products(system: System, table: Table, rows: Rows) -> dd.Wide:
+    if table.length == 0:
+        return np.zeros_like(system.gram[0])
+    return refinement.residual_products(rows, system)
+
+
+def _no_rows(table: Table) -> InputError:
+    if table.positions is None:
+        return InputError("no_rows", "There are no rows to fit. Send at least one.", "x")
+    detail = "No rows are left: each has a missing value or a weight of 0."
+    return InputError("no_rows", f"{detail} Leave out any column that is empty.", "x")
+
+
+def beyond_float64() -> InputError:
+    detail = "The answer is beyond float64. Rescale x or y, or lower the degree."
+    return InputError("invalid_value", detail, "x")
+
+
+def stacked(parts: list[Floats]) -> Floats:
+    """A merge for passes that keep something of every row."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

@@ -1,0 +1,78 @@
+"""Settle what can be said of each solution's errors, and warn of what cannot."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.core import collinear, inference, robust
+from fitline.core.inference import ADJUSTED, AIC, BIC, ERROR, FREEDOM, RESIDUAL_STD, SIGMA, F
+from fitline.core.prediction import Predictor
+from fitline.fitting import notices, residuals
+from fitline.fitting.problem import Problem
+from fitline.fitting.solving import Solved
+from fitline.schemas.answers import Notice
+from fitline.schemas.options import Options
+
+ROUGH = 1e6  # below this doubt, the low parts of a covariance's root change no digit that counts
+
+
+class Judged(NamedTuple):
+    inferred: list[bool]  # whether each series has inference at all
+    notices: dict[int, list[Notice]]
+    sandwich: robust.Sandwich | None
+
+
+def judge(problem: Problem, solved: Solved, options: Options) -> Judged:
+    """Completes `solved.estimates` in place."""
+    table, figures = solved.estimates
+    found: dict[int, list[Notice]] = defaultdict(list)
+    inferred = [not options.penalised] * len(table)
+    for s, outcome in enumerate(solved.outcomes or ()):
+        if not outcome.converged:
+            inferred[s], figures[s, F] = False, np.nan
+            found[s].append(notices.not_converged(options, outcome))
+    if options.penalised:
+        figures[:, [FREEDOM, ADJUSTED, RESIDUAL_STD, F, AIC, BIC]] = np.nan
+
+    sandwich = None
+    if options.covariance != "classical" and inferred[0] and figures[0, SIGMA] > 0:
+        result = residuals.robust_errors(problem, solved, options.covariance)
+        if isinstance(result, int):
+            table[0, :, ERROR] = figures[0, F] = np.nan
+            found[0].append(notices.leverage_one(options.covariance, result))
+        else:
+            sandwich, table[0, :, ERROR], figures[0, F] = result, result.errors, result.wald
+    for s, flags in enumerate(solved.flags):
+        if flags & inference.DEPENDENT:
+            system = problem.system.at(s)
+            unknown = collinear.undetermined(system)
+            table[s, unknown, ERROR] = np.nan
+            found[s] += notices.dependent(problem, s, unknown, options)
+        if flags:
+            found[s] += notices.flagged(flags, options)
+    notices.add_data_notices(problem, options, found)
+    inference.test(solved.estimates, options.confidence, options.fit_intercept)
+    return Judged(inferred, found, sandwich)
+
+
+def predictor(problem: Problem, solved: Solved, judged: Judged, options: Options) -> Predictor:
+    system, figures = problem.system, solved.estimates.figures
+    directions, squares = system.residuals[:, :-1], system.squares[:, :-1].real
+    scales = figures[:, SIGMA, None] / np.sqrt(np.where(squares > 0, squares, np.inf))
+    noise, freedom = figures[:, RESIDUAL_STD], np.where(judged.inferred, figures[:, FREEDOM], 0)
+    if options.covariance != "classical":
+        noise = noise * np.nan
+        if judged.sandwich:
+            directions = judged.sandwich.root[None]
+            scales = np.ones(directions.shape[:2])
+        elif figures[0, SIGMA] > 0:
+            freedom[0] = 0
+    directions = np.where((system.doubt < ROUGH)[:, None, None], directions.real, directions)
+    unknowns = {
+        s: collinear.estimability_checks(system.at(s))
+        for s, flags in enumerate(solved.flags)
+        if flags & inference.DEPENDENT and not options.l2
+    }
+    frame = (system.power, system.centre, system.exponent)
+    return Predictor(*frame, solved.solution, directions, scales, noise, freedom, unknowns)

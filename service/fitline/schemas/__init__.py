@@ -1,0 +1,1 @@
+"""What callers send and get back, declared once for HTTP, the clients and the command line."""

@@ -1,0 +1,70 @@
+"""A fit as text for people."""
+
+from typing import Any
+
+STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+
+
+def printable(text: str) -> str:
+    """Users' names with their control codes escaped, so that they cannot drive a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def _number(value: float | None, digits: int = 6) -> str:
+    return "-" if value is None else f"{value:.{digits}g}"
+
+
+def _probability(value: float | None) -> str:
+    return "<1e-300" if value is not None and value < 1e-300 else _number(value, 3)
+
+
+def _stars(p_value: float | None) -> str:
+    return next((stars for level, stars in STARS if p_value is not None and p_value < level), "")
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    ]
+
+
+def _coefficients(fit: Any) -> list[str]:
+    if fit.inference is None:
+        named = list(zip(fit.terms, fit.coefficients, strict=True))
+        if fit.statistics.r_squared_centered:
+            named.insert(0, ("intercept", fit.intercept))
+        return _table([["", "Estimate"], *([printable(n), _number(v)] for n, v in named)])
+    rows = [["", "Estimate", "Std. error", "t", "p-value", "Lower", "Upper", ""]]
+    for row in fit.inference:
+        cells = [_number(row.estimate), _number(row.std_error), _number(row.t, 4)]
+        cells += [_probability(row.p_value), _number(row.lower), _number(row.upper)]
+        rows.append([printable(row.term), *cells, _stars(row.p_value).ljust(3)])
+    return _table(rows)
+
+
+def summary(fit: Any) -> str:
+    stats = fit.statistics
+    how = f"{fit.method} on {stats.rows:,} rows"
+    if fit.method == "gradient_descent":
+        how += f", {'converged' if fit.converged else 'stopped'} after {fit.iterations:,} iterations"
+    lines = [printable(fit.equation), "", *_coefficients(fit), "", how]
+    quality = f"R-squared {_number(stats.r_squared)}"
+    if not stats.r_squared_centered:
+        quality += " (uncentred)"
+    if stats.adjusted_r_squared is not None:
+        quality += f", adjusted {_number(stats.adjusted_r_squared)}"
+    lines.append(f"{quality}, RMSE {_number(stats.rmse)}")
+    if stats.residual_std is not None:
+        freedom = f"{stats.degrees_of_freedom:,} degrees of freedom"
+        lines.append(f"Residual standard error {_number(stats.residual_std)} on {freedom}")
+    if stats.f_statistic is not None:
+        lines.append(f"F {_number(stats.f_statistic)}, p-value {_probability(stats.f_p_value)}")
+    if checks := fit.diagnostics:
+        lines.append(
+            f"MAE {_number(checks.mae)}, Durbin-Watson {_number(checks.durbin_watson, 4)}, "
+            f"Breusch-Pagan p-value {_probability(checks.breusch_pagan_p_value)}"
+        )
+    lines += [f"Warning ({notice.code}): {printable(notice.message)}" for notice in fit.warnings]
+    return "\n".join(lines)
