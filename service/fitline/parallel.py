@@ -1,9 +1,10 @@
 """Spread calls that release the GIL over the allowed cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from fitline import machine, work
 T = TypeVar("T")
 R = TypeVar("R")
 FAN_IN = 8
+_alone = ContextVar("alone", default=False)
 
 
 @cache
@@ -26,6 +28,16 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep the calls inside on this thread."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -49,7 +61,7 @@ def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
             except BaseException as error:
                 failures[index] = error
 
-    extra = min(threads(), len(items)) - 1
+    extra = 0 if _alone.get() else min(threads(), len(items)) - 1
     helpers = [_pool().submit(copy_context().run, drain) for _ in range(extra)]
     drain()
     for helper in helpers:

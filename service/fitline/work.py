@@ -33,8 +33,11 @@ class Work:
     def keep(self, memory: float) -> None:
         """Announce bytes that stay in use until the work ends."""
 
-    def progress(self, done: float, total: float) -> None:
-        """Report how far a pass over some files has come."""
+    def begin_pass(self, size: float) -> None:
+        """A pass over this many bytes of files starts."""
+
+    def advance(self, size: float) -> None:
+        """This many more of those bytes are done."""
 
 
 current: ContextVar[Work] = ContextVar("work", default=Work())  # noqa: B039 (never stopped)

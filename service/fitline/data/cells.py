@@ -31,11 +31,11 @@ def packed(values: Sequence[Any]) -> np.ndarray | None:
         return None
 
 
-def of(values: Any, name: str, field: str) -> Raw:
+def of(values: Any, name: str, field: str, first_row: int = 0) -> Raw:
     if not is_list(values):
         raise InputError("invalid_value", f"{title(name, field)} must be a list, one value per row.", field)
     if isinstance(values, list):
-        return _of_list(values, name, field)
+        return _of_list(values, name, field, first_row)
     if isinstance(values, pl.Series):
         return _of_series(values, name, field)
     if isinstance(getattr(values, "dtype", None), np.dtype):
@@ -74,7 +74,7 @@ def _of_series(series: pl.Series, name: str, field: str) -> Raw:
     raise InputError("invalid_value", f"{detail} Convert it or leave it out.", field)
 
 
-def _of_list(values: list[Any], name: str, field: str) -> Raw:
+def _of_list(values: list[Any], name: str, field: str, first_row: int = 0) -> Raw:
     if (numbers := packed(values)) is not None:
         return numbers
     kinds = set(map(type, values))
@@ -82,7 +82,7 @@ def _of_list(values: list[Any], name: str, field: str) -> Raw:
         if (numbers := packed([math.nan if value is None else value for value in values])) is not None:
             return numbers
     if not kinds <= {str, type(None)}:
-        values = [_text(value, row, name, field) for row, value in enumerate(values)]
+        values = [_text(value, row, name, field) for row, value in enumerate(values, first_row)]
     try:
         return pl.Series(values, dtype=pl.String)
     except (UnicodeError, TypeError):

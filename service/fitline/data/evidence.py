@@ -1,6 +1,6 @@
 """Choose how to read a column from what its cells have in common, or say why there is no way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,18 +63,29 @@ def gather(raw: Raw, rules: Rules, first_row: int = 0, file: str = "") -> Eviden
         return None if index is None else Cell(first_row + rows[index], text[index][:200], file)
 
     tallies: dict[Reading, Tally] = {}
+    first = Cell(first_row + rows[0], text[0][:200], file)
     has_digits = text.str.contains(r"\d").any()
     for reading in readings.candidates(rules) if has_digits else [FLAGS] * rules.loose:
-        if reading.kind == "time" and any(tally.first_odd is None for tally in tallies.values()):
-            if reading.style != times.MONTH_FIRST:  # the one spelling that can rival another
-                continue
+        if _hopeless(reading, tallies, text):
+            continue
         values, units = readings.parse(text, reading, rules)
-        fitting = values.is_not_null()
-        if fits := int(fitting.sum()):
-            checksum = int(values.hash().sum()) if reading.style else 0
-            odd = first_where(~fitting)
-            tallies[reading] = Tally(fits, first_where(fitting), odd, checksum, frozenset(units))
-    return Evidence(len(text), Cell(first_row + rows[0], text[0][:200], file), tallies)
+        checksum = int(values.hash().sum() or 0) if reading.style else 0
+        if values.count() == len(text):
+            tallies[reading] = Tally(len(text), first, None, checksum, frozenset(units))
+        elif values.count():
+            places = first_where(values.is_not_null()), first_where(values.is_null())
+            tallies[reading] = Tally(values.count(), *places, checksum, frozenset(units))
+    return Evidence(len(text), first, tallies)
+
+
+def _hopeless(reading: Reading, tallies: dict[Reading, Tally], text: pl.Series) -> bool:
+    """Whether an earlier reading fits every cell, and this one cannot rival it."""
+    settled = [earlier for earlier, tally in tallies.items() if tally.first_odd is None]
+    if reading == COMMA and PLAIN in settled:
+        return not text.str.contains(r"^[-+]?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})$").all()
+    if reading.kind == "time" and settled:
+        return not (reading.style == times.MONTH_FIRST and settled[0].style == times.DAY_FIRST)
+    return False
 
 
 def merge(parts: Sequence[Evidence]) -> Evidence:
@@ -94,7 +105,7 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
     return Evidence(sum(p.filled for p in parts), earliest(p.first for p in parts), tallies, typed)
 
 
-def decimal_mark(columns: Iterable[Evidence]) -> Reading | None:
+def _decimal_mark(columns: Iterable[Evidence]) -> Reading | None:
     """POINT or COMMA, if some columns can only be read that way and none the other."""
     shown = {
         POINT if column.fits(POINT) else COMMA
@@ -112,15 +123,20 @@ class Wanted(NamedTuple):
     kind: str | None = None
 
 
-def decide(column: Wanted, evidence: Evidence, rules: Rules, mark: Reading | None = None) -> Reading:
-    """`mark` is the decimal mark that the file's other columns show."""
+def decide(
+    column: Wanted, evidence: Evidence, rules: Rules, others: Callable[[], Iterable[Evidence]] = list
+) -> Reading:
+    """`others` gives the evidence of the file's other columns, which may show its decimal mark."""
     if column.kind == "category":
         return readings.NAMED_CATEGORY
     options = [*readings.candidates(rules), FLAGS]
     options = [reading for reading in options if column.kind in (None, reading.kind)]
     fitting = [reading for reading in options if evidence.fits(reading)]
     if evidence.filled == 0:
-        return readings.ISO if column.kind == "time" else PLAIN
+        return readings.EMPTY._replace(kind=column.kind or "number")
+    own = next(iter(evidence.tallies), CATEGORY)
+    if evidence.typed and evidence.fits(own) and column.kind in (None, own.kind):
+        return own
     if not fitting:
         if column.kind is None and not evidence.tallies.keys() - {FLAGS}:
             return CATEGORY
@@ -135,11 +151,13 @@ def decide(column: Wanted, evidence: Evidence, rules: Rules, mark: Reading | Non
         remedy = "date_format, such as %d/%m/%Y or %m/%d/%Y"
         raise _ambiguous(column, evidence, "the day or the month first", "date_format", remedy)
     if reading.kind == "number" and differ(POINT, COMMA):
-        english = evidence.tallies[POINT].units & {"$", "£"} or (reading == PLAIN and not rules.continental)
-        if mark is None and not english:
+        english = evidence.tallies[POINT].units & {"$", "£"} or (reading == PLAIN and rules.delimiter != ";")
+        if (mark := _decimal_mark(others())) is None and not english:
             remedy = 'decimal to "." or ",", or set thousands'
             raise _ambiguous(column, evidence, "a decimal mark or a thousands mark", "decimal", remedy)
         reading = COMMA if mark == COMMA else reading
+    elif reading == PLAIN and COMMA in fitting and rules.delimiter not in ",":
+        return readings.WHOLE
     units = set(evidence.tallies[reading].units)
     if (unit := readings.common_unit(units)) is None:
         named = listing(sorted(each or "no unit" for each in units))

@@ -24,6 +24,8 @@ class Reading(NamedTuple):
 
 
 PLAIN, FLAGS, CATEGORY = Reading("number"), Reading("number", "true/false"), Reading("category")
+EMPTY = Reading("number", "empty")  # no cell seen so far has a value
+WHOLE = Reading("number", "whole")  # plain, where a point that turns up later could be either mark
 POINT, COMMA, ISO = Reading("number", "."), Reading("number", ","), Reading("time", times.ISO)
 
 
@@ -32,15 +34,11 @@ class Rules(NamedTuple):
 
     loose: bool = False
     spelling: Spelling = Spelling.model_construct()
-    continental: bool = False  # semicolons between fields hint that 1.234 may be a thousand
+    delimiter: str = ","  # any other leaves room for decimal commas, and ";" suggests them
 
 
 class Misfit(Exception):  # noqa: N818 (a signal, not an error)
     """Some cell does not fit a reading that was chosen from other cells."""
-
-
-def is_text(raw: Raw) -> bool:
-    return isinstance(raw, pl.Series)
 
 
 def cleaned(cells: pl.Series, rules: Rules) -> pl.Series:
@@ -52,8 +50,12 @@ def cleaned(cells: pl.Series, rules: Rules) -> pl.Series:
 
 def parse(cells: pl.Series, reading: Reading, rules: Rules) -> tuple[pl.Series, set[str]]:
     """The values, null where a cell does not fit, and the units written beside them."""
+    if reading.style == EMPTY.style:
+        return cells.clear(len(cells)).cast(pl.Datetime if reading.kind == "time" else pl.Float64), set()
     if reading.kind == "time":
         return times.parse(cells, reading.style), set()
+    if reading == WHOLE:
+        return numbers.plain(cells).set(cells.str.contains(".", literal=True).fill_null(False), None), set()
     if reading.style not in (".", ","):
         return (numbers.flags if reading == FLAGS else numbers.plain)(cells), set()
     value, unit = numbers.written(cells, reading.style, rules.spelling.thousands)

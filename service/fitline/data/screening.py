@@ -84,4 +84,6 @@ def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
     offsets = np.searchsorted(positions, table.offsets)
     weights = table.weights and columns[-1]
     as_sent = positions if table.positions is None else table.positions[positions]
-    return Table(columns[:count], columns[count], weights, offsets, table.first_row, as_sent)
+    return table._replace(
+        features=columns[:count], y=columns[count], weights=weights, offsets=offsets, positions=as_sent
+    )

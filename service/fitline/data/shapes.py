@@ -21,7 +21,7 @@ class Named(NamedTuple):
     """The columns of x, not yet read."""
 
     names: Sequence[str]
-    values: Sequence[Any]
+    values: Any  # a list of columns, or a matrix with a row per column
     positional: bool = False  # whether the names are ours
 
 
@@ -52,7 +52,7 @@ def columns_of(x: Any, field: str) -> Named:
         raise InputError("invalid_value", f"{field} is sparse. Pass {field}.toarray().", field)
     if getattr(x, "ndim", 1) == 2:
         _check_width(x.shape[1], field)
-        return Named(_numbered(x.shape[1]), list((x if np.ma.isMA(x) else np.asarray(x)).T), True)
+        return Named(_numbered(x.shape[1]), (x if np.ma.isMA(x) else np.asarray(x)).T, True)
     if isinstance(x, list | tuple) or getattr(x, "dtype", None) == np.dtype(object):
         first = next((row for row in x if row is not None), None)
         if isinstance(first, Mapping):
@@ -75,7 +75,7 @@ def _of_rows(rows: Sequence[Any], width: int, field: str) -> Named:
     try:
         if set(map(type, rows)) == {list}:
             matrix = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows)))
-            return Named(_numbered(width), list(matrix.reshape(-1, width).T), True)
+            return Named(_numbered(width), matrix.reshape(-1, width).T, True)
     except (struct.error, OverflowError):
         pass
     rows = [[None] * width if row is None else row for row in rows]

@@ -44,6 +44,7 @@ class Table(NamedTuple):
     first_row: int = 0  # of the data as sent
     positions: NDArray[np.int64] | None = None  # where each row was, if some have been left out
     dropped: NDArray[np.int64] | int = 0  # how many of each series' rows had a missing value
+    notes: tuple[str, ...] = ()  # of lines in a file that were not read as rows
 
     @property
     def length(self) -> int:
@@ -63,7 +64,7 @@ class Table(NamedTuple):
     def taking(self, positions: NDArray[np.int64], offsets: NDArray[np.int64]) -> "Table":
         y, weights = (column and column.taking(positions) for column in (self.y, self.weights))
         features = [column.taking(positions) for column in self.features]
-        return Table(features, y, weights, offsets, self.first_row, positions)
+        return self._replace(features=features, y=y, weights=weights, offsets=offsets, positions=positions)
 
 
 def one_series(length: int) -> NDArray[np.int64]:

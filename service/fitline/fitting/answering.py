@@ -76,7 +76,8 @@ def _written(
     assert problem.source.first.y is not None
     target, legend = problem.source.first.y.name, equation.legend(design)
     counts = problem.summary.count.tolist()
-    dropped = [0] * len(counts) if isinstance(problem.dropped, int) else problem.dropped.tolist()
+    dropped = problem.left_out.dropped
+    dropped = [0] * len(counts) if isinstance(dropped, int) else dropped.tolist()
     columns = (
         table[:, :, ESTIMATE].tolist(),
         listed(table[:, 1 - centred :]),

@@ -81,9 +81,11 @@ def _constant(names: np.ndarray | list[str]) -> Notice:
 def add_data_notices(problem: Problem, options: Options, found: dict[int, list[Notice]]) -> None:
     design, series = problem.design, range(len(problem.origins))
     if options.missing == "drop":
-        for s, count in enumerate(np.broadcast_to(problem.dropped, len(series)).tolist()):
+        for s, count in enumerate(np.broadcast_to(problem.left_out.dropped, len(series)).tolist()):
             if count:
                 found[s].append(Notice("rows_dropped", _dropped(count)))
+    for note in problem.left_out.notes:
+        found[0].append(Notice("lines_skipped", note))
     if not design.numeric:
         if lone := [each.name for each in design.features if len(each.levels) == 1 and each.reference]:
             found[0].append(_constant(lone))

@@ -22,6 +22,11 @@ R = TypeVar("R")
 CHEAP_WIDTH = 12  # up to here extended precision costs less than reading a file twice might
 
 
+class LeftOut(NamedTuple):
+    dropped: Any  # rows with a missing value: a count per series, or 0
+    notes: tuple[str, ...]
+
+
 class Problem(NamedTuple):
     """A stack of series, ready for any solver."""
 
@@ -29,7 +34,7 @@ class Problem(NamedTuple):
     design: Design
     origins: Integers
     summary: summary.Summary
-    dropped: Any  # rows with a missing value, per series
+    left_out: LeftOut
     system: System
     estimates: inference.Estimates  # of least squares
 
@@ -76,7 +81,7 @@ def _prepare(source: Source, found: survey.Survey, options: Options, extended: b
     work.current.get().expect((found.rows + 10 * width) * width * width, 400 * squares)
     fast = not extended and (source.whole or width > CHEAP_WIDTH)
     summarise = partial(_with_rows, design, origins, partial(_summarise, design.power, fast))
-    summed, dropped = source.reduce(summarise, _merge)
+    summed, left_out = source.reduce(summarise, _merge)
     if not summed.finite:
         if not isinstance(source, InMemory) or source.screened:
             raise beyond_float64()
@@ -85,7 +90,7 @@ def _prepare(source: Source, found: survey.Survey, options: Options, extended: b
 
     system = factor(summed, design.shifts(origins), options.fit_intercept)
     estimates = inference.estimate(summed, system, system.solution, np.zeros(len(origins)))
-    problem = Problem(source, design, origins, summed, dropped, system, estimates)
+    problem = Problem(source, design, origins, summed, left_out, system, estimates)
     if not summed.rounded and system.doubt.max() > conditioning.MOST_DOUBT:
         problem = _refined(problem)
     problem.estimates.figures[:, inference.CONDITION] = conditioning.condition_numbers(problem.centred())
@@ -104,12 +109,14 @@ def _origins(design: Design, table: Table) -> Integers:
     return origins
 
 
-def _summarise(power: Integers, fast: bool, table: Table, rows: Rows) -> tuple[summary.Summary, Any]:
-    return summary.summarise(rows, power, fast), table.dropped
+def _summarise(power: Integers, fast: bool, table: Table, rows: Rows) -> tuple[summary.Summary, LeftOut]:
+    return summary.summarise(rows, power, fast), LeftOut(table.dropped, table.notes)
 
 
-def _merge(parts: list[tuple[summary.Summary, Any]]) -> tuple[summary.Summary, Any]:
-    return summary.merge([part for part, _ in parts]), sum(dropped for _, dropped in parts)
+def _merge(parts: list[tuple[summary.Summary, LeftOut]]) -> tuple[summary.Summary, LeftOut]:
+    summaries, left_out = zip(*parts, strict=True)
+    notes = tuple(note for part in left_out for note in part.notes)[:10]
+    return summary.merge(summaries), LeftOut(sum(part.dropped for part in left_out), notes)
 
 
 class NotStackable(Exception):  # noqa: N818 (a signal, not an error)

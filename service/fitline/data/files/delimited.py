@@ -1,0 +1,201 @@
+"""CSV and its kin. polars reads the tidy blocks, and the csv module those that need a closer look."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice, pairwise
+from typing import Any
+
+import polars as pl
+
+from fitline import work
+from fitline.data import readings
+from fitline.data.files import dialect, layout, text
+from fitline.data.files.reader import SAMPLE_ROWS, File, Frame, Reader, refuse_options
+from fitline.data.readings import Raw, Reading, Rules
+from fitline.errors import InputError
+from fitline.schemas.options import Spelling
+
+HEAD_BYTES = 2**20
+HEAD_LINES = 1200
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
+_TYPES = {readings.PLAIN: pl.Float64, readings.WHOLE: pl.Int64}
+
+
+def _after_lines(block: bytes, count: int) -> bytes:
+    return block[sum(len(line[0]) for line in islice(_LINE.finditer(block), count)) :]
+
+
+class Delimited(Reader):
+    def __init__(self, file: File, spelling: Spelling, hints: Collection[str]) -> None:
+        refuse_options(spelling, ["sheet"], "a text file")
+        self.file, self.spelling = file, spelling
+        start, whole = text.head(file, spelling.encoding, HEAD_BYTES * (4 if spelling.skip_rows else 1))
+        if not (start or whole):
+            raise InputError("limit_exceeded", "The file's first line is over 1 MiB long. Is it a table?")
+        stated = re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', start, re.IGNORECASE)
+        self.skipped = max(spelling.skip_rows or 0, bool(stated))
+        lines = islice(_LINE.finditer(_after_lines(start.encode(), self.skipped)), HEAD_LINES)
+        start = b"".join(line[0] for line in lines).decode()
+        delimiter = spelling.delimiter or (stated and stated[1])
+        self.delimiter = dialect.given(delimiter) if delimiter else dialect.guess(start, hints)
+        self.rules = Rules(True, spelling, self.delimiter)
+
+        records = list(dialect.records(start, self.delimiter))
+        rows = [record.cells for record in records]
+        header, first, self.notes = layout.find_table(rows, hints, spelling.header, spelling.skip_rows is not None)
+        below = records[first].line if first < len(rows) else records[-1].line + 1 + "".join(rows[-1]).count("\n")
+        self.skipped += below
+        data = [row for row in rows[first : first + 200] if not layout.is_blank(row)]
+        if header:
+            header = self._matched(header, data, quoted=_after_lines(start.encode(), below).startswith(b'"'))
+        self.width = len(header) if header else layout.usual_width(data)[0]
+        self.names, self.unnamed = layout.column_names(header, data, self.width)
+        self.labels = layout.total_labels(data)
+        # polars would keep the quotes of a cell that starts with a space.
+        self.tidy = f'{self.delimiter} "' not in start
+
+    def _matched(self, header: list[str], data: list[list[str]], quoted: bool) -> list[str]:
+        """The header, allowing for a stray separator at its end or the data's, and for R's row names."""
+        width, share = layout.usual_width(data)
+        while len(header) > width > 0 and not header[-1].strip():
+            header = header[:-1]
+        if width != len(header) + 1 or share < 0.9:
+            return header
+        if not any(row[-1].strip() for row in data if len(row) == width):
+            return [*header, ""]
+        # Unquoted decimal commas add a cell too, so mere numbers have to count the rows.
+        keys = [row[0].strip() for row in data]
+        counting = keys == [str(k + 1) for k in range(len(keys))] and len(keys) > 2 and width > 2
+        plausible = quoted or counting or self.delimiter != "," or not any(map(str.isdigit, keys))
+        return ["", *header] if plausible and len(set(keys)) == len(keys) else header
+
+    def _blocks(self) -> Iterator[tuple[bytes, float, tuple[str, ...]]]:
+        """The table's rows alone, with notes on what was left out."""
+        notes = self.notes
+        for index, (block, share, last) in enumerate(text.blocks(self.file, self.spelling.encoding, True)):
+            rows = block if index else _after_lines(block, self.skipped)
+            if last:
+                rows, footer = self._without_footer(rows)
+                notes += footer
+            yield rows, share, notes
+            notes = ()
+
+    def _without_footer(self, block: bytes) -> tuple[bytes, tuple[str, ...]]:
+        padding = b" \t\r\n\x1a" + self.delimiter.encode() * (len(self.delimiter) == 1)
+        end = _LINE.match(block, len(block.rstrip(padding))).end()  # type: ignore[union-attr]
+        wanted, notes = self.spelling.skip_footer, []
+        start = max(block.rfind(b"\n", 0, max(end - 2000 * (10 + (wanted or 0)), 0)) + 1, 0)
+        bounds = [line.start() for line in _LINE.finditer(block, start, end) if line[0]][-30 - 2 * (wanted or 0) :]
+        lines = [block[a:b] for a, b in pairwise([*bounds, end])]
+
+        def cells(line: bytes) -> list[str]:
+            return next((record.cells for record in dialect.records(line.decode(), self.delimiter)), [])
+
+        while lines and lines[-1].count(b'"') % 2 == 0:
+            if not layout.is_blank(row := cells(lines[-1])):
+                gap = any(layout.is_blank(cells(line)) for line in lines[-3:-1])
+                if wanted:
+                    wanted -= 1
+                elif wanted is None and (note := layout.footer_note(row, self.labels, gap)):
+                    notes.append(note)
+                else:
+                    break
+            end -= len(lines.pop())
+        return block[:end], tuple(notes)
+
+    def _tidy(self, block: bytes, types: Mapping[int, Any], missing: bool = False) -> pl.DataFrame | None:
+        """The block, if every line of it is a full row that fits `types`."""
+        separator = self.delimiter
+        if dialect.is_aligned(separator):
+            spaced, separator = dialect.separated(block.decode(), separator)
+            block = spaced.encode()
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=separator,
+                schema={str(k): types.get(k, pl.String) for k in range(self.width)},
+                null_values=[*readings.MISSING, *self.spelling.na_values] if missing else None,
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
+        strings = frame.select(pl.col(pl.String))
+        if frame[:, -1].has_nulls():  # polars pads a short line, so count the separators
+            inside = sum(each.str.count_matches(separator, literal=True).sum() for each in strings)
+            if block.count(separator.encode()) - inside != frame.height * (self.width - 1):
+                return None
+        elif strings.width < self.width:
+            return frame
+        empty = (pl.col(name).cast(pl.String).str.contains("^[-=:` \t]*$").fill_null(True) for name in strings.columns)
+        absent = (pl.col(name).is_null() for name in frame.columns if name not in strings.columns)
+        return None if frame.select(pl.all_horizontal(*empty, *absent).any()).item() else frame
+
+    def _records(self, block: bytes) -> Iterator[dialect.Record]:
+        for record in dialect.records(block.decode(), self.delimiter, strict=True):
+            if not layout.is_blank(record.cells) and not layout.is_comment(record.cells, self.width):
+                yield record
+
+    def _careful(self, block: bytes, first_row: int, positions: Collection[int]) -> list[Raw]:
+        work.current.get().expect(100 * len(block), 30 * len(block))
+        columns: list[list[str]] = [[] for _ in positions]
+        row = first_row
+        try:
+            for _, cells in self._records(block):
+                if len(cells) < self.width or layout.filled(cells[self.width :]):
+                    raise _ragged(row, len(cells), self.width)
+                for column, position in zip(columns, positions, strict=True):
+                    column.append(cells[position])
+                row += 1
+        except csv.Error as error:
+            detail = f"Row {row} cannot be read: {error}. Check its quotes, and that the file is whole."
+            raise InputError("malformed_body", detail, None, row) from None
+        return [pl.Series(column, dtype=pl.String) for column in columns]
+
+    def _columns(self, block: bytes, first_row: int, wanted: Mapping[int, Reading | None]) -> list[Raw]:
+        types = {k: _TYPES[reading] for k, reading in wanted.items() if reading in _TYPES}
+        attempts = [(types, False), (types, True)] * bool(types) + [({}, False)]
+        for attempt in attempts if self.tidy and block else ():
+            if (frame := self._tidy(block, *attempt)) is not None:
+                columns = [frame.to_series(k) for k in wanted]
+                return [column if column.dtype == pl.String else column.to_numpy() for column in columns]
+        return self._careful(block, first_row, wanted)
+
+    def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
+        row = 0
+        for block, share, notes in self._blocks():
+            columns = self._columns(block, row, wanted)
+            yield Frame(columns, row, share, notes)
+            row += len(columns[0])
+
+    def sample(self, positions: Sequence[int]) -> list[Raw] | None:
+        start, whole = text.head(self.file, self.spelling.encoding, HEAD_BYTES // 8)
+        block = _after_lines(start.encode(), self.skipped)
+        if whole or not block or block.count(b'"') % 2:
+            return super().sample(positions)
+        rows = [cells for _, cells in islice(self._records(block), SAMPLE_ROWS) if len(cells) >= self.width]
+        return [pl.Series([row[k] for row in rows], dtype=pl.String) for k in positions]
+
+    def place(self, row: int) -> str:
+        line = self.skipped + 1
+        for block, _, _ in self._blocks():
+            frame = self._tidy(block, {}) if self.tidy and block else None
+            if frame is not None and frame.height <= row:
+                row -= frame.height
+            else:
+                last = -1
+                try:
+                    for last, _ in self._records(block):  # noqa: B020
+                        if (row := row - 1) < 0:
+                            return f"line {line + last}"
+                except csv.Error:
+                    return f"line {line + last + 1}"
+            line += block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
+        return ""
+
+
+def _ragged(row: int, found: int, width: int) -> InputError:
+    cause = "Is the file cut short, or is this a note (see skip_footer)?" if found < width else (
+        "Put quotes around any cell that holds the separator, or set delimiter."
+    )
+    return InputError("shape_mismatch", f"Row {row} has {found} cell(s), but the table has {width}. {cause}", None, row)

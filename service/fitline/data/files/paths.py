@@ -1,0 +1,69 @@
+"""From the paths, folders and globs that a caller names, to files."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fitline import work
+from fitline.data.files.reader import File
+from fitline.errors import InputError, quote
+
+SUFFIXES = {".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".parquet", ".pq", ".arrow", ".feather", ".ipc", ".xlsx"}
+
+
+def _is_table(path: Path) -> bool:
+    """Folders of data also hold markers such as _SUCCESS, and hidden files."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    return suffix in SUFFIXES and not path.name.startswith((".", "_", "~$"))
+
+
+def _inside(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        work.current.get().check()
+        folders[:] = [name for name in folders if not name.startswith((".", "_"))]
+        yield from filter(_is_table, (Path(parent, name) for name in names))
+
+
+def _matches(pattern: str, root: Path | None) -> Iterator[Path]:
+    """Under a root, each step of a glob is checked, so that no folder outside it is even listed."""
+    if root is None:
+        yield from map(Path, [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True))  # noqa: PTH207
+        return
+    found = [root]
+    for step in Path(pattern).parts:
+        work.current.get().check()
+        if step == "**":
+            found = [Path(parent) for folder in found for parent, _, _ in os.walk(folder)]
+        else:
+            found = [
+                folder / name
+                for folder in found
+                for name in ([step] if os.path.lexists(folder / step) else glob.glob(step, root_dir=folder))  # noqa: PTH207
+            ]
+        found = [_confined(path, root) for path in dict.fromkeys(found)]
+    yield from found
+
+
+def _confined(path: Path, root: Path) -> Path:
+    if not Path(os.path.realpath(path)).is_relative_to(root):
+        raise InputError("invalid_option", "path leads outside the data root. Stay inside it.", "path")
+    return path
+
+
+def find_files(patterns: Sequence[str | Path], root: Path | None = None) -> list[File]:
+    """In a fixed order, and each file once however many patterns name it."""
+    files: dict[Path, File] = {}
+    for pattern in map(str, patterns):
+        if root and (Path(pattern).is_absolute() or ".." in Path(pattern).parts or "\0" in pattern or "://" in pattern):
+            detail = "path must be relative to the data root, with no .. in it, and not a URL."
+            raise InputError("invalid_option", detail, "path")
+        matches = sorted(_matches(pattern, root))
+        paths = [each for path in matches for each in (sorted(_inside(path)) if path.is_dir() else [path])]
+        paths = [path for path in paths if path.is_file() and (len(matches) == 1 or not path.name.startswith("_"))]
+        if not paths:
+            raise InputError("not_found", f"No file matches {quote(pattern, 200)}. Check the path.", "path")
+        for path in paths:
+            label = _confined(path, root).relative_to(root) if root else path
+            files.setdefault(path.resolve(), File(path.resolve(), str(label)))
+    return list(files.values())

@@ -1,0 +1,137 @@
+"""Fits, comparisons, batches and predictions from files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fitline import parallel
+from fitline.data.evidence import Wanted
+from fitline.data.files import source
+from fitline.data.files.paths import find_files
+from fitline.data.files.reader import File
+from fitline.data.files.roles import Cast
+from fitline.data.files.source import Files, Fold, Plan
+from fitline.errors import InputError
+from fitline.fitting import groups, predicting, tables
+from fitline.fitting.answering import NewRows, fit_source
+from fitline.fitting.batch import fit_batch_request
+from fitline.fitting.comparing import compare_problem
+from fitline.fitting.problem import prepare
+from fitline.schemas.answers import Batch, Compared, Fit, Prediction
+from fitline.schemas.model import Model
+from fitline.schemas.options import Grouping, Options, Spelling
+from fitline.schemas.parsing import comparison_options, fit_options, take
+
+Paths = str | Path | Sequence[str | Path]
+
+
+def _completed(fit: Fit, files: Files) -> Fit:
+    fit.columns = tables.described(files.plan)
+    fit.warnings += tables.possible_ids(files)
+    return fit
+
+
+def refuse_row_work(options: Options) -> None:
+    """A dataset's rows are never gathered in one place."""
+    for field, wanted, what in (
+        ("method", options.method == "curve_fit", "curve_fit"),
+        ("batch_size", options.mini_batches, "Mini-batch descent"),
+        ("include", "diagnostics" in options.include, "Per-row diagnostics"),
+    ):
+        if wanted:
+            detail = f"{what} would need every row in memory, so a dataset cannot have that. Fit one file."
+            raise InputError("invalid_option", detail, field)
+
+
+@contextmanager
+def _folding(scheduler: str | None) -> Iterator[Fold]:
+    if scheduler is None:
+        yield parallel.fold
+        return
+    try:
+        from fitline.fitting import cluster
+    except ImportError:
+        detail = "A scheduler needs Dask. Install Fitline with its dask extra."
+        raise InputError("invalid_option", detail, "scheduler") from None
+    with cluster.connect(scheduler) as fold:
+        yield fold
+
+
+def fit_files(
+    files: Sequence[File],
+    request: Mapping[str, Any],
+    *,
+    dataset: bool = False,
+    scheduler: str | None = None,
+    new: NewRows | None = None,
+) -> Fit:
+    given, others = tables.split(files, request)
+    options = fit_options(others, tables.FILE_FIELDS)
+    if dataset or scheduler or len(files) > 1:
+        refuse_row_work(options)
+    with _folding(scheduler) as fold:
+        return given._replace(fold=fold).run(options, lambda rows: _completed(fit_source(rows, options, new), rows))
+
+
+def compare_files(files: Sequence[File], request: Mapping[str, Any]) -> Compared:
+    given, others = tables.split(files, request)
+    options = comparison_options(others, tables.FILE_FIELDS)
+
+    def compare(rows: Files) -> Compared:
+        compared = compare_problem(prepare(rows, options), options)
+        for result in compared.results.values():
+            if isinstance(result, Fit):
+                _completed(result, rows)
+        return compared
+
+    return given.run(options, compare)
+
+
+def batch_file(file: File, request: Mapping[str, Any]) -> Batch:
+    given, others = tables.split([file], request)
+    group_by = take(Grouping, others).group_by
+    return groups.fit_groups(given, group_by, fit_options(others, tables.FILE_FIELDS))
+
+
+def predict_file(
+    model: Model, file: File, spelling: Spelling, weights: str | None, confidence: float | None
+) -> list[Prediction]:
+    """One answer per batch of the file's rows."""
+    columns = [Wanted(feature.name, feature.name, feature.kind) for feature in model.features]
+    cast = Cast(columns, ["feature"] * len(columns))
+    if weights is not None:
+        cast = Cast([*columns, Wanted(weights, weights, "number")], [*cast.roles, "weights"])
+    parts = source.parts_of(tables.open_files([file], spelling, [column.name for column in columns[:20]]), cast)
+
+    def predict(chosen: list[Any]) -> list[Prediction]:
+        return Files(parts, Plan(cast, chosen, lambda table: table), parallel.fold).reduce(
+            lambda table: [predicting.from_model(model, table, confidence)],
+            lambda found: [each for some in found for each in some],
+        )
+
+    return source.with_readings(parts, cast, parallel.fold, predict)
+
+
+def files_at(paths: Paths) -> list[File]:
+    return find_files([paths] if isinstance(paths, str | Path) else paths)
+
+
+def fit_table(paths: Paths, target: str, *, scheduler: str | None = None, **options: Any) -> Fit:
+    """Fit from files, folders or globs: on local threads, or on the Dask cluster at `scheduler`."""
+    at, weights = options.pop("predict_at", None), options.pop("predict_weights", None)
+    new = None if at is None else NewRows(at, weights)
+    return fit_files(files_at(paths), {"target": target, **options}, scheduler=scheduler, new=new)
+
+
+def one_file(files: Sequence[File], purpose: str) -> File:
+    if len(files) > 1:
+        raise InputError("invalid_option", f"{purpose} takes one file, not {len(files)}.", "path")
+    return files[0]
+
+
+def fit_batch(series: Sequence[Mapping[str, Any]] | str | Path, **options: Any) -> Batch:
+    """Fit each of a list of {id, x, y}, or each group of a file that `group_by` divides."""
+    if isinstance(series, str | Path):
+        return batch_file(one_file(files_at(series), "A batch"), options)
+    return fit_batch_request({"series": series, **options})
