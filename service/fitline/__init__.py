@@ -3,7 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fitline.errors import DivergedError, FitlineError, InputError, UnauthorizedError, UnavailableError
+from fitline.errors import (
+    DivergedError,
+    FitlineError,
+    InputError,
+    UnauthorizedError,
+    UnavailableError,
+)
 
 if TYPE_CHECKING:
     from fitline.client import AsyncClient, Client

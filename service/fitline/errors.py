@@ -62,6 +62,7 @@ class DivergedError(InputError):
 
     loss_history: list[float]
     max_learning_rate: float | None
+    path: Any = None  # in process, if asked for: a row per iterate, the intercept first
 
 
 class UnauthorizedError(FitlineError):

@@ -151,7 +151,15 @@ def _estimate(
             flags |= EXACT
         weight = gram[s, 0, 0].real
         _figures(
-            count[s], rank, intercept, residual, total, weight, log_weight[s], exponent[s], figures[s]
+            count[s],
+            rank,
+            intercept,
+            residual,
+            total,
+            weight,
+            log_weight[s],
+            exponent[s],
+            figures[s],
         )
 
         # Column i of `plain` is residual i on the user's terms; the solution takes y's place.

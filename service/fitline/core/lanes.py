@@ -87,6 +87,10 @@ def _lanewise(instruction: str) -> Any:
     return lambda _, builder, __, args: getattr(builder, instruction)(*args)
 
 
-for _operation, _instruction in (operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"):
+for _operation, _instruction in (
+    (operator.add, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+):
     type_callable(_operation)(lambda _: lambda a, b: LANES if a == b == LANES else None)
     lower_builtin(_operation, Lanes, Lanes)(_lanewise(_instruction))

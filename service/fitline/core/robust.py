@@ -27,7 +27,9 @@ def measuring_matrix(system: System, solution: Wide) -> Wide:
 
 
 def measure(rows: Rows, system: System, matrix: Wide, fast: bool) -> Measured:
-    high, low = project(rows, system.power, system.centre[None], system.exponent[None], matrix, fast)
+    high, low = project(
+        rows, system.power, system.centre[None], system.exponent[None], matrix, fast
+    )
     weights = weights_of(rows, system.exponent[0])
     nothing = min(1e-13, max(1e-26, 1e-28 * float(system.doubt)))
     return Measured(high[:-1], high[-1], weights, _slack(high, low, weights, nothing))

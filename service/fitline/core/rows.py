@@ -39,6 +39,9 @@ class Rows(NamedTuple):
     def length(self) -> int:
         return int(self.offsets[-1] - self.offsets[0])
 
+    def without_y(self) -> "Rows":
+        return self._replace(layout=np.vstack([self.layout[:-1], [0, 0, ABSENT, -1]]))
+
     def pieces(self, size: int) -> list["Rows"]:
         """Cut a single series into runs of at most `size` rows."""
         first, last = self.offsets.tolist()

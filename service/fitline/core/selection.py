@@ -23,7 +23,9 @@ def take(rows: Rows, positions: Integers) -> Floats:
     """A row of the result per term. `positions` must rise."""
     out = np.empty((len(rows.layout) - 2, len(positions)))
     starts = range(0, len(positions), PIECE)
-    parallel.spread(lambda start: _take(rows.layout, positions[: start + PIECE], start, out), starts)
+    parallel.spread(
+        lambda start: _take(rows.layout, positions[: start + PIECE], start, out), starts
+    )
     return out
 
 

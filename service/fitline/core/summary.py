@@ -48,7 +48,9 @@ def empty(series: int, power: Integers, rounded: bool = False) -> Summary:
     gram = np.zeros((*shape, len(power)), np.complex128)
     count, log_weight = np.zeros(series, np.int64), np.zeros(series)
     exponent = np.zeros(shape, np.int64)
-    return Summary(count, log_weight, gram, np.zeros(shape), np.zeros(shape), exponent, power, rounded)
+    return Summary(
+        count, log_weight, gram, np.zeros(shape), np.zeros(shape), exponent, power, rounded
+    )
 
 
 def is_small(rows: int, width: int) -> bool:

@@ -33,7 +33,9 @@ def packed(values: Sequence[Any]) -> np.ndarray | None:
 
 def of(values: Any, name: str, field: str, first_row: int = 0) -> Raw:
     if not is_list(values):
-        raise InputError("invalid_value", f"{title(name, field)} must be a list, one value per row.", field)
+        raise InputError(
+            "invalid_value", f"{title(name, field)} must be a list, one value per row.", field
+        )
     if isinstance(values, list):
         return _of_list(values, name, field, first_row)
     if isinstance(values, pl.Series):
@@ -64,7 +66,9 @@ def _of_series(series: pl.Series, name: str, field: str) -> Raw:
         return series.cast(pl.String)
     if kind in (pl.Date, pl.Datetime):
         return times.in_utc(series).to_numpy()
-    if kind in (pl.Float64, pl.Float32, pl.Duration) or (kind == pl.Int64 and not series.has_nulls()):
+    if kind in (pl.Float64, pl.Float32, pl.Duration) or (
+        kind == pl.Int64 and not series.has_nulls()
+    ):
         return _of_array(series.to_numpy(), name, field)
     if kind.is_numeric() or kind in (pl.Boolean, pl.Null):
         return series.cast(pl.Float64).to_numpy()
@@ -79,7 +83,9 @@ def _of_list(values: list[Any], name: str, field: str, first_row: int = 0) -> Ra
         return numbers
     kinds = set(map(type, values))
     if kinds <= {float, int, bool, type(None)}:
-        if (numbers := packed([math.nan if value is None else value for value in values])) is not None:
+        if (
+            numbers := packed([math.nan if value is None else value for value in values])
+        ) is not None:
             return numbers
     if not kinds <= {str, type(None)}:
         values = [_text(value, row, name, field) for row, value in enumerate(values, first_row)]

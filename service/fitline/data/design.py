@@ -14,7 +14,14 @@ from fitline.data.table import Column, Table
 from fitline.errors import InputError, listing, quote
 from fitline.schemas.model import Feature
 
-SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "year": 31_557_600}
+SECONDS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86_400,
+    "week": 604_800,
+    "year": 31_557_600,
+}
 
 
 def count_terms(features: Sequence[Feature]) -> int:
@@ -63,7 +70,9 @@ class Design:
             elif feature.kind == "category":
                 columns[k] = _level_codes(table, table.features[k], feature.levels)
         y, weights = table.y, table.weights
-        return rows_of(columns, self.terms, y and y.values, weights and weights.values, table.offsets)
+        return rows_of(
+            columns, self.terms, y and y.values, weights and weights.values, table.offsets
+        )
 
 
 @lru_cache(maxsize=32)

@@ -100,7 +100,9 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
             *(part.tally(reading) for part in parts), strict=True
         )
         joined = frozenset(sorted(frozenset().union(*units))[:3])
-        tallies[reading] = Tally(sum(fits), earliest(first_fits), earliest(first_odds), sum(checksums), joined)
+        tallies[reading] = Tally(
+            sum(fits), earliest(first_fits), earliest(first_odds), sum(checksums), joined
+        )
     typed = all(part.typed for part in parts if part.filled)
     return Evidence(sum(p.filled for p in parts), earliest(p.first for p in parts), tallies, typed)
 
@@ -124,7 +126,10 @@ class Wanted(NamedTuple):
 
 
 def decide(
-    column: Wanted, evidence: Evidence, rules: Rules, others: Callable[[], Iterable[Evidence]] = list
+    column: Wanted,
+    evidence: Evidence,
+    rules: Rules,
+    others: Callable[[], Iterable[Evidence]] = list,
 ) -> Reading:
     """`others` gives the evidence of the file's other columns, which may show its decimal mark."""
     if column.kind == "category":
@@ -151,10 +156,14 @@ def decide(
         remedy = "date_format, such as %d/%m/%Y or %m/%d/%Y"
         raise _ambiguous(column, evidence, "the day or the month first", "date_format", remedy)
     if reading.kind == "number" and differ(POINT, COMMA):
-        english = evidence.tallies[POINT].units & {"$", "£"} or (reading == PLAIN and rules.delimiter != ";")
+        english = evidence.tallies[POINT].units & {"$", "£"} or (
+            reading == PLAIN and rules.delimiter != ";"
+        )
         if (mark := _decimal_mark(others())) is None and not english:
             remedy = 'decimal to "." or ",", or set thousands'
-            raise _ambiguous(column, evidence, "a decimal mark or a thousands mark", "decimal", remedy)
+            raise _ambiguous(
+                column, evidence, "a decimal mark or a thousands mark", "decimal", remedy
+            )
         reading = COMMA if mark == COMMA else reading
     elif reading == PLAIN and COMMA in fitting and rules.delimiter not in ",":
         return readings.WHOLE
@@ -167,13 +176,17 @@ def decide(
     return reading._replace(unit=unit)
 
 
-def _ambiguous(column: Wanted, evidence: Evidence, doubt: str, field: str, remedy: str) -> InputError:
+def _ambiguous(
+    column: Wanted, evidence: Evidence, doubt: str, field: str, remedy: str
+) -> InputError:
     example = quote(evidence.first.text if evidence.first else "")
     detail = f"Every value in {title(*column[:2])}, such as {example}, can be read with {doubt}."
     return InputError("ambiguous_format", f"{detail} Set {remedy}.", field)
 
 
-def _odd_cell(column: Wanted, evidence: Evidence, options: list[Reading], rules: Rules) -> InputError:
+def _odd_cell(
+    column: Wanted, evidence: Evidence, options: list[Reading], rules: Rules
+) -> InputError:
     reading = max(options, key=lambda reading: evidence.tally(reading).fits)
     tally, what = evidence.tally(reading), "a date" if reading.kind == "time" else "a number"
     if column.kind is None and tally.fits * 2 < evidence.filled:

@@ -43,10 +43,18 @@ def loads(text: Any) -> Any:
     try:  # Python's own parser also takes NaN, as Python's own writer sends it
         return json.loads(bytes(text))
     except RecursionError:
-        raise InputError("malformed_body", "The JSON is nested too deeply. Send flat lists.") from None
+        raise InputError(
+            "malformed_body", "The JSON is nested too deeply. Send flat lists."
+        ) from None
     except ValueError as error:
-        cause = f"{error.msg} at line {error.lineno}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else str(error)[:100]
-        raise InputError("malformed_body", f"The text is not JSON: {cause}. Check that it is whole.") from None
+        cause = (
+            f"{error.msg} at line {error.lineno}, column {error.colno}"
+            if isinstance(error, json.JSONDecodeError)
+            else str(error)[:100]
+        )
+        raise InputError(
+            "malformed_body", f"The text is not JSON: {cause}. Check that it is whole."
+        ) from None
 
 
 def load(body: Any) -> dict[str, Any]:
@@ -55,7 +63,9 @@ def load(body: Any) -> dict[str, Any]:
         return {name: _field(name, memoryview(text)) for name, text in fields.items()}
     request = parse(body)
     if not isinstance(request, dict):
-        raise InputError("malformed_body", 'The body must be a JSON object, such as {"x": [...], "y": [...]}.')
+        raise InputError(
+            "malformed_body", 'The body must be a JSON object, such as {"x": [...], "y": [...]}.'
+        )
     return request
 
 
@@ -124,8 +134,12 @@ def _array(field: str, text: memoryview) -> Named:
     if any(part.names != parts[0].names for part in parts):
         raise _Irregular
     if all(isinstance(part.values, np.ndarray) for part in parts):
-        return parts[0]._replace(values=np.concatenate([np.transpose(part.values) for part in parts]).T)
-    return parts[0]._replace(values=[_joined(same) for same in zip(*(p.values for p in parts), strict=True)])
+        return parts[0]._replace(
+            values=np.concatenate([np.transpose(part.values) for part in parts]).T
+        )
+    return parts[0]._replace(
+        values=[_joined(same) for same in zip(*(p.values for p in parts), strict=True)]
+    )
 
 
 def _numbers(piece: memoryview, item: Any) -> Named | None:
@@ -135,7 +149,9 @@ def _numbers(piece: memoryview, item: Any) -> Named | None:
             text = _listed(piece)
             frame = pl.read_json(text, schema=dict.fromkeys(item, pl.Float64))
             # polars passes over keys that it was not told of.
-            alike = text.count(b'"') == 2 * frame.width * frame.height and not any(frame.null_count().row(0))
+            alike = text.count(b'"') == 2 * frame.width * frame.height and not any(
+                frame.null_count().row(0)
+            )
             return Named(frame.columns, frame.to_numpy().T) if alike and item else None
         text = b"".join([b'{"v":[', piece, b"]}"])
         kind = pl.List(pl.Float64) if isinstance(item, list) else pl.Float64()
@@ -152,7 +168,9 @@ def _numbers(piece: memoryview, item: Any) -> Named | None:
 
 def _anything(field: str, piece: memoryview) -> Named:
     named = shapes.columns_of(orjson.loads(_listed(piece)), field)
-    return named._replace(values=[cells.of(values, name, field) for name, values in zip(*named[:2], strict=True)])
+    return named._replace(
+        values=[cells.of(values, name, field) for name, values in zip(*named[:2], strict=True)]
+    )
 
 
 def _joined(parts: tuple[Raw, ...]) -> Raw:

@@ -18,7 +18,9 @@ def find(name: str, known: Sequence[str], field: str) -> str:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        detail = f"{quote(name)} could be any of the columns {listing(matches)}. Give each its own name."
+        detail = (
+            f"{quote(name)} could be any of the columns {listing(matches)}. Give each its own name."
+        )
         raise InputError("ambiguous_format", detail, field)
     spellings = {folded(each)[:80]: each for each in known}
     near = difflib.get_close_matches(folded(name)[:80], spellings)

@@ -10,7 +10,14 @@ _DECORATED = (
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][-+]?[0-9]+)?)"
     rf"(?P<close>\)?)(?P<unit>{UNIT})?(?P<after>[-)]?)$"
 )
-_LOOKALIKES = {"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"}
+_LOOKALIKES = {
+    "\u2212": "-",
+    "\u2013": "-",
+    "\u00a0": " ",
+    "\u202f": " ",
+    "\u2009": " ",
+    "\u2019": "'",
+}
 _LOOKALIKES |= {chr(0xFF00 + ord(char) - 0x20): char for char in "0123456789.,-+%"}  # full width
 
 

@@ -13,7 +13,22 @@ from fitline.schemas.options import Spelling
 
 Raw = NDArray[Any] | pl.Series  # cells as they came: numbers, datetime64, or text
 
-MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "#n/a", "NaN", "nan", "NAN", "null", "NULL", "<NA>", "NaT"]
+MISSING = [
+    "",
+    "NA",
+    "na",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "#n/a",
+    "NaN",
+    "nan",
+    "NAN",
+    "null",
+    "NULL",
+    "<NA>",
+    "NaT",
+]
 SPACE = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
 
@@ -51,11 +66,15 @@ def cleaned(cells: pl.Series, rules: Rules) -> pl.Series:
 def parse(cells: pl.Series, reading: Reading, rules: Rules) -> tuple[pl.Series, set[str]]:
     """The values, null where a cell does not fit, and the units written beside them."""
     if reading.style == EMPTY.style:
-        return cells.clear(len(cells)).cast(pl.Datetime if reading.kind == "time" else pl.Float64), set()
+        return cells.clear(len(cells)).cast(
+            pl.Datetime if reading.kind == "time" else pl.Float64
+        ), set()
     if reading.kind == "time":
         return times.parse(cells, reading.style), set()
     if reading == WHOLE:
-        return numbers.plain(cells).set(cells.str.contains(".", literal=True).fill_null(False), None), set()
+        return numbers.plain(cells).set(
+            cells.str.contains(".", literal=True).fill_null(False), None
+        ), set()
     if reading.style not in (".", ","):
         return (numbers.flags if reading == FLAGS else numbers.plain)(cells), set()
     value, unit = numbers.written(cells, reading.style, rules.spelling.thousands)
@@ -119,7 +138,9 @@ def _distinct(raw: Raw) -> tuple[pl.Series, NDArray[Any]]:
     values, codes = np.unique(raw, return_inverse=True)
     if values.dtype.kind == "M":
         return pl.Series(np.datetime_as_string(values, unit="auto"), dtype=pl.String), codes
-    return pl.Series([number_label(value) for value in (values + 0).tolist()], dtype=pl.String), codes
+    return pl.Series(
+        [number_label(value) for value in (values + 0).tolist()], dtype=pl.String
+    ), codes
 
 
 def candidates(rules: Rules) -> list[Reading]:

@@ -37,14 +37,20 @@ def _fault(table: Table, index: int, may_drop: bool) -> InputError:
             detail = f"Row {row} of {cell.title} is infinite, or too large for float64. Correct it."
             return InputError("invalid_value", detail, cell.field, row)
     cell = next(cell for cell in cells if _missing(cell)[0])
-    remedy = 'Fill it in, or set missing to "drop" to leave such rows out' if may_drop else "Fill it in"
-    return InputError("missing_value", f"Row {row} of {cell.title} is missing. {remedy}.", cell.field, row)
+    remedy = (
+        'Fill it in, or set missing to "drop" to leave such rows out' if may_drop else "Fill it in"
+    )
+    return InputError(
+        "missing_value", f"Row {row} of {cell.title} is missing. {remedy}.", cell.field, row
+    )
 
 
 def refuse_weights(table: Table, wrong: NDArray[np.bool_], rule: str) -> None:
     if table.weights is not None and wrong.any():
         row = table.row(int(wrong.argmax()))
-        detail = f"Row {row} of {table.weights.title} is not a usable weight. Weights must be {rule}."
+        detail = (
+            f"Row {row} of {table.weights.title} is not a usable weight. Weights must be {rule}."
+        )
         raise InputError("invalid_value", detail, table.weights.field, row)
 
 
@@ -85,5 +91,9 @@ def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
     weights = table.weights and columns[-1]
     as_sent = positions if table.positions is None else table.positions[positions]
     return table._replace(
-        features=columns[:count], y=columns[count], weights=weights, offsets=offsets, positions=as_sent
+        features=columns[:count],
+        y=columns[count],
+        weights=weights,
+        offsets=offsets,
+        positions=as_sent,
     )

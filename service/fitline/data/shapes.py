@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -25,9 +24,11 @@ class Named(NamedTuple):
     positional: bool = False  # whether the names are ours
 
 
-@lru_cache(maxsize=64)
+_NUMBERED = [f"x{number}" for number in range(1, 101)]
+
+
 def _numbered(count: int) -> list[str]:
-    return [f"x{number}" for number in range(1, count + 1)]
+    return _NUMBERED[:count] + [f"x{number}" for number in range(len(_NUMBERED) + 1, count + 1)]
 
 
 def _check_width(count: int, field: str) -> None:
@@ -82,7 +83,9 @@ def _of_rows(rows: Sequence[Any], width: int, field: str) -> Named:
     for index, row in enumerate(rows):
         if not cells.is_list(row) or len(row) != width:
             found = f"has {len(row)} values" if cells.is_list(row) else "is not a list"
-            detail = f"Row {index} of {field} {found}, but the first has {width}. Make them all alike."
+            detail = (
+                f"Row {index} of {field} {found}, but the first has {width}. Make them all alike."
+            )
             raise InputError("shape_mismatch", detail, field, index)
     return Named(_numbered(width), list(map(list, zip(*rows, strict=True))), True)
 
@@ -92,14 +95,18 @@ def _of_records(records: Sequence[Any], field: str) -> Named:
     records = [{} if record is None else record for record in records]
     for index, record in enumerate(records):
         if type(record) is not dict and not isinstance(record, Mapping):
-            detail = f"Row {index} of {field} is not an object, but the first is. Make them all alike."
+            detail = (
+                f"Row {index} of {field} is not an object, but the first is. Make them all alike."
+            )
             raise InputError("shape_mismatch", detail, field, index)
         if record.keys() != keys.keys():
             keys.update(dict.fromkeys(record))
     _check_width(len(keys), field)
     # Sparse records can describe a table far larger than their text.
     work.current.get().expect(100 * len(records) * len(keys), 24 * len(records) * len(keys))
-    return Named([str(key) for key in keys], [[record.get(key) for record in records] for key in keys])
+    return Named(
+        [str(key) for key in keys], [[record.get(key) for record in records] for key in keys]
+    )
 
 
 def vector(values: Any, field: str) -> Raw:
@@ -121,12 +128,16 @@ def _read(wanted: Sequence[Wanted], raws: Sequence[Raw]) -> list[Column]:
             first = wanted[0].field if column.field != wanted[0].field else title(*wanted[0][:2])
             detail = f"{first} has {len(raws[0])} rows, but {title(*column[:2])} has {len(raw)}."
             transposed = column.field == "y" and len(raw) == sum(w.field == "x" for w in wanted) > 1
-            remedy = "Send one list per row, not one per column." if transposed else "Make them equal."
+            remedy = (
+                "Send one list per row, not one per column." if transposed else "Make them equal."
+            )
             raise InputError("shape_mismatch", f"{detail} {remedy}", column.field)
     return list(map(read_column, wanted, raws))
 
 
-def training_table(x: Any, y: Any, weights: Any, categorical: Sequence[str]) -> tuple[Table, list[str]]:
+def training_table(
+    x: Any, y: Any, weights: Any, categorical: Sequence[str]
+) -> tuple[Table, list[str]]:
     """The table, and the columns that `categorical` names."""
     for field, value in ("x", x), ("y", y):
         if value is None:
@@ -155,10 +166,15 @@ def new_table(x: Any, weights: Any, features: Sequence[Feature], fields: tuple[s
     elif len(named.names) == len(features) or len(named.values[0]) == 0:
         chosen = [k % len(named.names) for k in range(len(features))]
     else:
-        detail = f"The model has {len(features)} features, but rows of {field} have {len(named.names)}."
+        detail = (
+            f"The model has {len(features)} features, but rows of {field} have {len(named.names)}."
+        )
         raise InputError("shape_mismatch", f"{detail} Send one list per row, as in the fit.", field)
     wanted = [Wanted(feature.name, field, feature.kind) for feature in features]
-    raws = [cells.of(named.values[k], each.name, field) for k, each in zip(chosen, features, strict=True)]
+    raws = [
+        cells.of(named.values[k], each.name, field)
+        for k, each in zip(chosen, features, strict=True)
+    ]
     if weights is not None:
         wanted.append(Wanted(weights_field, weights_field, "number"))
         raws.append(vector(weights, weights_field))

@@ -43,7 +43,9 @@ def _finding(column: Column, degree: int, most_levels: int) -> Finding:
         seen = np.flatnonzero(np.bincount(values, minlength=1))[:most_levels].tolist()
         return Finding(name, field, "category", frozenset(labels[code] for code in seen))
     if values.dtype.kind == "M":
-        return Finding(name, field, "time", origin=int(whole_seconds(values[0])) if len(values) else None)
+        return Finding(
+            name, field, "time", origin=int(whole_seconds(values[0])) if len(values) else None
+        )
     binary = degree > 1 and bool(is_binary(values[:64]).all() and is_binary(values).all())
     return Finding(name, field, "number", binary=binary)
 
@@ -68,7 +70,9 @@ def merge(parts: Sequence[Survey]) -> Survey:
     return Survey(sum(part.rows for part in parts), findings)
 
 
-def features_of(found: Survey, options: Options, named: Collection[str], loose: bool) -> list[Feature]:
+def features_of(
+    found: Survey, options: Options, named: Collection[str], loose: bool
+) -> list[Feature]:
     """`named` are the columns that the caller called categorical. `loose` text was typed by people."""
     features, reference = [], options.fit_intercept
     for finding in found.findings:

@@ -59,12 +59,16 @@ class Table(NamedTuple):
         return self.first_row + int(index if self.positions is None else self.positions[index])
 
     def rows_as_sent(self) -> NDArray[np.int64]:
-        return self.first_row + (np.arange(self.length) if self.positions is None else self.positions)
+        return self.first_row + (
+            np.arange(self.length) if self.positions is None else self.positions
+        )
 
     def taking(self, positions: NDArray[np.int64], offsets: NDArray[np.int64]) -> "Table":
         y, weights = (column and column.taking(positions) for column in (self.y, self.weights))
         features = [column.taking(positions) for column in self.features]
-        return self._replace(features=features, y=y, weights=weights, offsets=offsets, positions=positions)
+        return self._replace(
+            features=features, y=y, weights=weights, offsets=offsets, positions=positions
+        )
 
 
 def one_series(length: int) -> NDArray[np.int64]:

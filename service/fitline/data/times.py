@@ -24,7 +24,9 @@ SPELLINGS = {
     "year month day": f"{_FULL_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",
     "month year": f"{_NAME}[-/ ]{_FULL_YEAR}(?P<d>)",
 }
-_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
 _MONTHS = {
     spelling: f"{number:02}"
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
@@ -75,16 +77,22 @@ def _assemble(parts: pl.DataFrame) -> pl.Series:
         return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
 
     year, day, half = pl.col("y"), pl.col("d").replace("", None).fill_null("1"), pl.col("half")
-    century = pl.when(year.str.len_bytes() == 4).then(0).when(number("y") < 69).then(2000).otherwise(1900)
+    century = (
+        pl.when(year.str.len_bytes() == 4).then(0).when(number("y") < 69).then(2000).otherwise(1900)
+    )
     month = pl.col("m").replace_strict(_MONTHS, default=None)
-    text = pl.concat_str((number("y") + century).cast(pl.String).str.zfill(4), month, day, separator="-")
+    text = pl.concat_str(
+        (number("y") + century).cast(pl.String).str.zfill(4), month, day, separator="-"
+    )
     days = text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
 
     hour, minute, second = number("hour"), number("minute"), number("second")
     valid = (hour * 3600 + minute * 60 + second <= 86_400) & (minute < 60) & (second <= 60)
     valid &= (half.is_null() | (hour <= 12)) & (number("hours") < 24) & (number("minutes") < 60)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + (half == "pm") * 12)
-    zone = (number("hours") * 60 + number("minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    zone = (number("hours") * 60 + number("minutes")) * pl.when(pl.col("sign") == "-").then(
+        -1
+    ).otherwise(1)
     seconds = pl.when(valid).then(days * 86_400 + (hour * 60 + minute - zone) * 60 + second)
     nanos = pl.col("fraction").str.pad_end(9, "0").str.head(9).cast(pl.Int64).fill_null(0)
     parts = parts.select(seconds=seconds, nanos=nanos)

@@ -61,7 +61,9 @@ def _answers(problem: Problem, options: Options, new: NewRows | None, kind: type
         if new and table:
             table = table if new.offsets is None else table._replace(offsets=new.offsets)
             weighted = problem.source.first.weights is not None
-            found = predicting.predictions(design, problem.origins, predictor, table, options.confidence, weighted)
+            found = predicting.predictions(
+                design, problem.origins, predictor, table, options.confidence, weighted
+            )
             for fit, prediction in zip(fits, found, strict=True):
                 fit.prediction = prediction
     return fits
@@ -88,7 +90,9 @@ def _written(
         judged.inferred,
     )
     fits = []
-    for (intercept, *slopes), rows, numbers, count, left_out, reach, inferred in zip(*columns, strict=True):
+    for (intercept, *slopes), rows, numbers, count, left_out, reach, inferred in zip(
+        *columns, strict=True
+    ):
         rank, freedom, r_squared, *others, loss = numbers
         freedom = freedom if freedom is None else int(freedom)
         statistics = Statistics(count, left_out, int(rank), freedom, r_squared, centred, *others)
@@ -96,7 +100,19 @@ def _written(
         formula = f"{target} = {equation.write(intercept if centred else None, slopes, factors, reach)}{legend}"
         inference_or_none = inference if inferred else None
         fits.append(
-            kind(method, slopes, intercept, [loss], True, 0, terms[:], formula, statistics, inference_or_none, [])
+            kind(
+                method,
+                slopes,
+                intercept,
+                [loss],
+                True,
+                0,
+                terms[:],
+                formula,
+                statistics,
+                inference_or_none,
+                [],
+            )
         )
     for s, found in judged.notices.items():
         fits[s].warnings = found
@@ -106,7 +122,9 @@ def _written(
 def _path(trace: Trace, rows: int) -> DescentPath:
     with np.errstate(over="ignore"):
         sums = trace.mean_errors * rows
-    return DescentPath(listed(trace.coefficients[:, 1:]), listed(trace.coefficients[:, 0]), listed(sums))
+    return DescentPath(
+        listed(trace.coefficients[:, 1:]), listed(trace.coefficients[:, 0]), listed(sums)
+    )
 
 
 def _diagnostics(problem: Problem, solved: Solved, inferred: bool) -> Diagnostics:
@@ -114,4 +132,9 @@ def _diagnostics(problem: Problem, solved: Solved, inferred: bool) -> Diagnostic
     with np.errstate(over="ignore"):
         per_row = (found.y - found.residuals, found.residuals, *found.influence)
     overall = listed(np.array([found.mae, found.durbin_watson, found.breusch_pagan]))
-    return Diagnostics(found.row.tolist(), *map(listed, per_row), listed(residuals.variance_inflation(problem)), *overall)  # type: ignore[call-arg]
+    return Diagnostics(
+        found.row.tolist(),
+        *map(listed, per_row),
+        listed(residuals.variance_inflation(problem)),
+        *overall,
+    )  # type: ignore[call-arg]

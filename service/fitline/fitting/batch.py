@@ -33,7 +33,9 @@ def _identifier(entry: Any, index: int) -> Identifier:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value)):
         return value
-    raise InputError("invalid_value", f"The id of series {index} must be text or a number.", "series", index)
+    raise InputError(
+        "invalid_value", f"The id of series {index} must be text or a number.", "series", index
+    )
 
 
 def _series(entry: Any) -> Series:
@@ -61,14 +63,20 @@ def _joined(parts: Sequence[Any], lengths: list[int]) -> Any:
     if not all(map(cells.is_list, parts)) or list(map(len, parts)) != lengths:
         raise NotStackable
     kinds = set(map(type, parts))
-    if kinds == {np.ndarray} and len({(part.dtype, part.ndim) for part in parts}) == 1 and parts[0].ndim == 1:
+    if (
+        kinds == {np.ndarray}
+        and len({(part.dtype, part.ndim) for part in parts}) == 1
+        and parts[0].ndim == 1
+    ):
         return np.concatenate(parts)
     if not kinds <= {list, tuple, range, np.ndarray}:
         raise NotStackable
     return list(chain.from_iterable(parts))
 
 
-def _stacked(series: Sequence[Series], x: str, vectors: Sequence[str]) -> tuple[dict[str, Any], np.ndarray]:
+def _stacked(
+    series: Sequence[Series], x: str, vectors: Sequence[str]
+) -> tuple[dict[str, Any], np.ndarray]:
     """The fields `x` and `vectors` of the series, end to end, and where each series starts."""
     first = series[0].data
     if not isinstance(first.get(x), Named):
@@ -104,7 +112,9 @@ def fit_batch_request(request: Mapping[str, Any]) -> Batch:
         if len(chosen) == 1:
             return single.source_of(chosen[0].data, options), single.new_rows(chosen[0].data)
         data, offsets = _stacked(chosen, "x", ("y", "weights"))
-        table, named = shapes.training_table(data["x"], data.get("y"), data.get("weights"), options.categorical)
+        table, named = shapes.training_table(
+            data["x"], data.get("y"), data.get("weights"), options.categorical
+        )
         new = None
         if "predict_at" in chosen[0].data:
             data, starts = _stacked(chosen, "predict_at", ("predict_weights",))

@@ -28,7 +28,9 @@ def connect(address: str) -> Iterator[Fold]:
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
-        raise _unavailable("cannot be reached. Check that its scheduler is running, and the address") from None
+        raise _unavailable(
+            "cannot be reached. Check that its scheduler is running, and the address"
+        ) from None
     try:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
@@ -50,7 +52,9 @@ def _merged(merge: Callable[[list[R]], R], *results: R) -> R:
     return merge(list(results))
 
 
-def _fold(client: Any, function: Callable[[Part], R], parts: Sequence[Part], merge: Callable[[list[R]], R]) -> R:
+def _fold(
+    client: Any, function: Callable[[Part], R], parts: Sequence[Part], merge: Callable[[list[R]], R]
+) -> R:
     # Pickled here, so that Dask does not search these nested tuples for tasks.
     task = partial(_on_worker, CACHE.name, pickle.dumps(function))
     sizes: dict[Any, float] = {}

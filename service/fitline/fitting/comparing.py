@@ -31,14 +31,18 @@ def compare_problem(problem: Problem, options: Comparison, new: NewRows | None =
             results[method] = Failure(schemas.Problem.of(error))
     exact = results["least_squares"]
     results = {method: results[method] for method in options.methods}
-    return Compared(results, {method: _difference(result, exact) for method, result in results.items()})
+    return Compared(
+        results, {method: _difference(result, exact) for method, result in results.items()}
+    )
 
 
 def _difference(one: Fit | Failure, other: Fit | Failure) -> float | None:
     if isinstance(one, Failure) or isinstance(other, Failure):
         return None
     with np.errstate(over="ignore"):
-        gaps = np.subtract([one.intercept, *one.coefficients], [other.intercept, *other.coefficients])
+        gaps = np.subtract(
+            [one.intercept, *one.coefficients], [other.intercept, *other.coefficients]
+        )
     return listed(np.abs(gaps).max(keepdims=True))[0]  # type: ignore[no-any-return]
 
 

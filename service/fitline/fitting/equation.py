@@ -19,7 +19,9 @@ def factors(design: Design) -> list[str]:
     ]
 
 
-def write(intercept: float | None, coefficients: Sequence[float], names: Sequence[str], spread: float) -> str:
+def write(
+    intercept: float | None, coefficients: Sequence[float], names: Sequence[str], spread: float
+) -> str:
     """The right-hand side. Where the terms cancel down to y's `spread`, it takes more digits."""
     style = ".6g"
     if intercept and 0 < 100 * spread < abs(intercept):

@@ -1,6 +1,6 @@
 """Fits, comparisons, batches and predictions from files."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,19 +8,20 @@ from typing import Any
 from fitline import parallel
 from fitline.data.evidence import Wanted
 from fitline.data.files import source
-from fitline.data.files.paths import find_files
+from fitline.data.files.paths import find_files, one_file
 from fitline.data.files.reader import File
 from fitline.data.files.roles import Cast
 from fitline.data.files.source import Files, Fold, Plan
+from fitline.data.table import Table
 from fitline.errors import InputError
-from fitline.fitting import groups, predicting, tables
+from fitline.fitting import groups, tables
 from fitline.fitting.answering import NewRows, fit_source
 from fitline.fitting.batch import fit_batch_request
 from fitline.fitting.comparing import compare_problem
 from fitline.fitting.problem import prepare
 from fitline.schemas.answers import Batch, Compared, Fit, Prediction
 from fitline.schemas.model import Model
-from fitline.schemas.options import Grouping, Options, Spelling
+from fitline.schemas.options import Dataset, Grouping, Options, Spelling
 from fitline.schemas.parsing import comparison_options, fit_options, take
 
 Paths = str | Path | Sequence[str | Path]
@@ -71,7 +72,15 @@ def fit_files(
     if dataset or scheduler or len(files) > 1:
         refuse_row_work(options)
     with _folding(scheduler) as fold:
-        return given._replace(fold=fold).run(options, lambda rows: _completed(fit_source(rows, options, new), rows))
+        return given._replace(fold=fold).run(
+            options, lambda rows: _completed(fit_source(rows, options, new), rows)
+        )
+
+
+def fit_dataset(request: Mapping[str, Any], root: Path, scheduler: str | None) -> Fit:
+    others = dict(request)
+    files = find_files([take(Dataset, others).path], root)
+    return fit_files(files, others, dataset=True, scheduler=scheduler)
 
 
 def compare_files(files: Sequence[File], request: Mapping[str, Any]) -> Compared:
@@ -95,18 +104,24 @@ def batch_file(file: File, request: Mapping[str, Any]) -> Batch:
 
 
 def predict_file(
-    model: Model, file: File, spelling: Spelling, weights: str | None, confidence: float | None
+    model: Model,
+    file: File,
+    spelling: Spelling,
+    weights: str | None,
+    at: Callable[[Table], Prediction],
 ) -> list[Prediction]:
-    """One answer per batch of the file's rows."""
+    """What `at` predicts for each batch of the file's rows."""
     columns = [Wanted(feature.name, feature.name, feature.kind) for feature in model.features]
     cast = Cast(columns, ["feature"] * len(columns))
     if weights is not None:
         cast = Cast([*columns, Wanted(weights, weights, "number")], [*cast.roles, "weights"])
-    parts = source.parts_of(tables.open_files([file], spelling, [column.name for column in columns[:20]]), cast)
+    parts = source.parts_of(
+        tables.open_files([file], spelling, [column.name for column in columns[:20]]), cast
+    )
 
     def predict(chosen: list[Any]) -> list[Prediction]:
         return Files(parts, Plan(cast, chosen, lambda table: table), parallel.fold).reduce(
-            lambda table: [predicting.from_model(model, table, confidence)],
+            lambda table: [at(table)],
             lambda found: [each for some in found for each in some],
         )
 
@@ -122,12 +137,6 @@ def fit_table(paths: Paths, target: str, *, scheduler: str | None = None, **opti
     at, weights = options.pop("predict_at", None), options.pop("predict_weights", None)
     new = None if at is None else NewRows(at, weights)
     return fit_files(files_at(paths), {"target": target, **options}, scheduler=scheduler, new=new)
-
-
-def one_file(files: Sequence[File], purpose: str) -> File:
-    if len(files) > 1:
-        raise InputError("invalid_option", f"{purpose} takes one file, not {len(files)}.", "path")
-    return files[0]
 
 
 def fit_batch(series: Sequence[Mapping[str, Any]] | str | Path, **options: Any) -> Batch:

@@ -63,11 +63,18 @@ def _fit_groups(part: Part, cast: Cast, chosen: list[readings.Reading], options:
     named = [column.name for column in cast.columns if column.kind == "category"]
 
     def build(chosen: Sequence[int]) -> tuple[InMemory, None]:
-        rows, offsets = np.concatenate([members[k] for k in chosen]), np.cumsum([0, *lengths[list(chosen)]])
-        return InMemory(table.taking(rows, offsets)._replace(notes=()), options, named, reader.rules.loose), None
+        rows, offsets = (
+            np.concatenate([members[k] for k in chosen]),
+            np.cumsum([0, *lengths[list(chosen)]]),
+        )
+        return InMemory(
+            table.taking(rows, offsets)._replace(notes=()), options, named, reader.rules.loose
+        ), None
 
     in_order = sorted(range(len(ids)), key=lambda k: members[k][0])
-    results = stacks.fit_alike(in_order, dict(enumerate(lengths.tolist())), len(table.features), build, options, ids)
+    results = stacks.fit_alike(
+        in_order, dict(enumerate(lengths.tolist())), len(table.features), build, options, ids
+    )
     failures = [result.error for result in results.values() if isinstance(result, SeriesFailure)]
     for problem in failures[:20]:  # each look-up reads the file again
         if problem.row is not None and (place := reader.place(problem.row)):
@@ -78,4 +85,6 @@ def _fit_groups(part: Part, cast: Cast, chosen: list[readings.Reading], options:
 
 def fit_groups(files: tables.Tables, group_by: str, options: Options) -> Batch:
     parts, cast = files.cast(options, group_by)
-    return source.with_readings(parts, cast, files.fold, lambda chosen: _fit_groups(parts[0], cast, chosen, options))
+    return source.with_readings(
+        parts, cast, files.fold, lambda chosen: _fit_groups(parts[0], cast, chosen, options)
+    )

@@ -1,5 +1,6 @@
 """A predictor to the portable `Model`, and back."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 from fitline import work
 from fitline.core.dd import Wide
 from fitline.core.prediction import Predictor
+from fitline.data import json_body
 from fitline.data.design import Design, design_of
 from fitline.errors import InputError, no_model
 from fitline.fitting.problem import Problem
@@ -34,7 +36,10 @@ def model_of(problem: Problem, predictor: Predictor, series: int, confidence: fl
         features = [msgspec.structs.replace(feature, origin=origin) for feature, origin in origins]
     uncertainty, noise = None, float(predictor.noise[series])
     if (freedom := int(predictor.freedom[series])) > 0:
-        directions, scales = _vectors(predictor.directions[series]), predictor.scales[series].tolist()
+        directions, scales = (
+            _vectors(predictor.directions[series]),
+            predictor.scales[series].tolist(),
+        )
         weighted = problem.source.first.weights is not None
         known = noise if noise < np.inf else None
         uncertainty = Uncertainty(directions, scales, freedom, confidence, known, weighted)
@@ -57,7 +62,12 @@ def _invalid(reason: str) -> InputError:
 
 
 def load(given: Any) -> Model:
-    """From a model or a whole answer, as objects or as parsed JSON."""
+    """From a model or a whole answer: as an object, as parsed JSON, or as a `Path` to JSON."""
+    if isinstance(given, Path):
+        try:
+            given = json_body.loads(given.read_bytes())
+        except InputError:
+            raise _invalid("its file is not JSON") from None
     if isinstance(given, dict) and "format" not in given and "model" in given:
         given = given["model"]
     given = given.model if isinstance(given, Fit) else given

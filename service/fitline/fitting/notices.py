@@ -37,12 +37,16 @@ def flagged(flags: int, options: Options) -> list[Notice]:
 
 def not_converged(options: Options, outcome: Outcome) -> Notice:
     if options.method != "gradient_descent" or outcome.losses is None:
-        message = f"{options.method} stopped short of the optimum: the columns are nearly dependent."
+        message = (
+            f"{options.method} stopped short of the optimum: the columns are nearly dependent."
+        )
         return Notice("not_converged", message)
     remedy = "Raise max_iterations"
     if options.learning_rate is not None:
         remedy += ", or leave learning_rate out to have the steps chosen for you"
-    stopped = f"After {len(outcome.losses) - 1:,} iterations the coefficients are not at the optimum."
+    stopped = (
+        f"After {len(outcome.losses) - 1:,} iterations the coefficients are not at the optimum."
+    )
     return Notice("not_converged", f"{stopped} {remedy}.")
 
 
@@ -62,7 +66,11 @@ def dependent(problem: Problem, series: int, unknown: np.ndarray, options: Optio
     rows = int(problem.summary.count[series])
     too_few = rows < len(names) - 1 + options.fit_intercept
     if (len(involved) or too_few) and not options.l2:
-        cause = f"There are more terms than rows ({rows})" if too_few else "Some terms depend on each other"
+        cause = (
+            f"There are more terms than rows ({rows})"
+            if too_few
+            else "Some terms depend on each other"
+        )
         textbook = options.penalised or options.learning_rate is not None
         choice = "one" if textbook else "the smallest"
         message = (
@@ -87,7 +95,9 @@ def add_data_notices(problem: Problem, options: Options, found: dict[int, list[N
     for note in problem.left_out.notes:
         found[0].append(Notice("lines_skipped", note))
     if not design.numeric:
-        if lone := [each.name for each in design.features if len(each.levels) == 1 and each.reference]:
+        if lone := [
+            each.name for each in design.features if len(each.levels) == 1 and each.reference
+        ]:
             found[0].append(_constant(lone))
     if (options.l1 or options.l2) and len(design.names) > 1:
         for s in series:
@@ -106,7 +116,9 @@ def _penalty_scale(problem: Problem, series: int) -> list[Notice]:
     sizes = np.log2(variances[varying]) / 2 + (system.power * system.exponent)[varying + 1]
     if len(sizes) < 2 or not np.ptp(sizes) > np.log2(100):
         return []
-    least, most = (quote(problem.design.names[varying[k]]) for k in (sizes.argmin(), sizes.argmax()))
+    least, most = (
+        quote(problem.design.names[varying[k]]) for k in (sizes.argmin(), sizes.argmax())
+    )
     message = (
         f"{most} spreads over 100 times as widely as {least}, so the penalty hardly touches the first "
         "and bears hard on the second. Standardise the columns if that is not what you meant."

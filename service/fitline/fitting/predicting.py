@@ -1,6 +1,8 @@
 """Predictions and their intervals."""
 
+from collections.abc import Mapping
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,9 @@ from fitline.fitting.figures import listed
 from fitline.schemas.answers import Interval, Notice, Prediction
 from fitline.schemas.model import Model
 from fitline.schemas.options import Intervals
-from fitline.schemas.parsing import parse
+from fitline.schemas.parsing import parse, unknown_field
 
+FIELDS = ("model", "x", "confidence", "weights")
 WEIGHTS_NEEDED = Notice(
     "weights_needed",
     "The fit was weighted, so a new row's spread depends on its weight. Send the new rows' weights "
@@ -27,11 +30,28 @@ WEIGHTS_NEEDED = Notice(
 )
 
 
-def predict(model: Any, x: Any, *, confidence: float | None = None, weights: Any = None) -> Prediction:
-    """Predict at the rows `x` from a fit, its `model`, or either as parsed JSON."""
+def predict(
+    model: Any, x: Any, *, confidence: float | None = None, weights: Any = None
+) -> Prediction:
+    """Predict at the rows `x` from a fit, its `model`, or the path of a saved one."""
+    return _predict(Path(model) if isinstance(model, str) else model, x, confidence, weights)
+
+
+def _predict(model: Any, x: Any, confidence: Any, weights: Any) -> Prediction:
     confidence = parse(Intervals, {"confidence": confidence}).confidence
     loaded = models.load(model)
-    return from_model(loaded, shapes.new_table(x, weights, loaded.features, ("x", "weights")), confidence)
+    return from_model(
+        loaded, shapes.new_table(x, weights, loaded.features, ("x", "weights")), confidence
+    )
+
+
+def predict_request(request: Mapping[str, Any]) -> Prediction:
+    fields = {
+        "x" if name == "X" else name: value for name, value in request.items() if value is not None
+    }
+    for name in fields.keys() - set(FIELDS):
+        raise unknown_field(name, FIELDS)
+    return _predict(*map(fields.get, FIELDS))
 
 
 def from_model(model: Model, table: Table, confidence: float | None) -> Prediction:
@@ -56,11 +76,15 @@ def predictions(
     values, errors, estimable = prediction.predict(predictor, design.rows(table, origins))
     if not np.isfinite(values).all():
         row, field = table.row(int(np.isfinite(values).argmin())), table.features[0].field
-        detail = f"The prediction for row {row} is beyond float64. Predict nearer to the fitted rows."
+        detail = (
+            f"The prediction for row {row} is beyond float64. Predict nearer to the fitted rows."
+        )
         raise InputError("invalid_value", detail, field, row)
 
     lengths = np.diff(table.offsets)
-    critical = np.repeat([critical_t(each, confidence) for each in predictor.freedom.tolist()], lengths)
+    critical = np.repeat(
+        [critical_t(each, confidence) for each in predictor.freedom.tolist()], lengths
+    )
     noise = np.repeat(predictor.noise, lengths)
     with np.errstate(all="ignore"):
         noise /= np.sqrt(table.weights.values.astype(float)) if table.weights else 1
@@ -69,7 +93,9 @@ def predictions(
 
     answers, centres, all_estimable = [], values.tolist(), estimable.all()
     kinds = zip(predictor.freedom.tolist(), np.isfinite(predictor.noise).tolist(), strict=True)
-    for (start, stop), (freedom, has_noise) in zip(pairwise(table.offsets.tolist()), kinds, strict=True):
+    for (start, stop), (freedom, has_noise) in zip(
+        pairwise(table.offsets.tolist()), kinds, strict=True
+    ):
         answer = Prediction(centres[start:stop], None, None, [])
         if freedom > 0:
             answer.confidence_interval = Interval(lower[0][start:stop], upper[0][start:stop])
@@ -78,13 +104,17 @@ def predictions(
             elif has_noise:
                 answer.prediction_interval = Interval(lower[1][start:stop], upper[1][start:stop])
         if not (all_estimable or estimable[start:stop].all()):
-            answer.warnings.append(_not_estimable(table.first_row + np.flatnonzero(~estimable[start:stop])))
+            answer.warnings.append(
+                _not_estimable(table.first_row + np.flatnonzero(~estimable[start:stop]))
+            )
         answers.append(answer)
     return answers
 
 
 def _not_estimable(rows: np.ndarray) -> Notice:
-    shown = ", ".join(map(str, rows[:10].tolist())) + (f" and {len(rows) - 10:,} more" if len(rows) > 10 else "")
+    shown = ", ".join(map(str, rows[:10].tolist())) + (
+        f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
+    )
     return Notice(
         "not_estimable",
         f"The fitted columns were collinear, and new row{'s' * (len(rows) > 1)} {shown} broke their "

@@ -49,7 +49,9 @@ class Problem(NamedTuple):
         return factor(self.summary, self.design.shifts(self.origins), True)
 
 
-def _with_rows(design: Design, origins: Integers, function: Callable[[Table, Rows], R], table: Table) -> R:
+def _with_rows(
+    design: Design, origins: Integers, function: Callable[[Table, Rows], R], table: Table
+) -> R:
     return function(table, design.rows(table, origins))
 
 
@@ -93,7 +95,9 @@ def _prepare(source: Source, found: survey.Survey, options: Options, extended: b
     problem = Problem(source, design, origins, summed, left_out, system, estimates)
     if not summed.rounded and system.doubt.max() > conditioning.MOST_DOUBT:
         problem = _refined(problem)
-    problem.estimates.figures[:, inference.CONDITION] = conditioning.condition_numbers(problem.centred())
+    problem.estimates.figures[:, inference.CONDITION] = conditioning.condition_numbers(
+        problem.centred()
+    )
     if summed.rounded and not conditioning.float64_sufficed(system.at(0), estimates):
         return _prepare(source, found, options, extended=True)
     return problem
@@ -109,7 +113,9 @@ def _origins(design: Design, table: Table) -> Integers:
     return origins
 
 
-def _summarise(power: Integers, fast: bool, table: Table, rows: Rows) -> tuple[summary.Summary, LeftOut]:
+def _summarise(
+    power: Integers, fast: bool, table: Table, rows: Rows
+) -> tuple[summary.Summary, LeftOut]:
     return summary.summarise(rows, power, fast), LeftOut(table.dropped, table.notes)
 
 
@@ -132,7 +138,9 @@ def _refined(problem: Problem) -> Problem:
         if (dependent := refinement.refine(system, products)) is None:
             break
         skip[dependent] = 1
-        system = factor(problem.summary, problem.design.shifts(problem.origins), system.intercept, skip)
+        system = factor(
+            problem.summary, problem.design.shifts(problem.origins), system.intercept, skip
+        )
     estimates = inference.estimate(problem.summary, system, system.solution, np.zeros(1))
     return problem._replace(system=system, estimates=estimates)
 

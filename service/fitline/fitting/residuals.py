@@ -32,7 +32,9 @@ def _join_meat(parts: list[_Meat]) -> _Meat:
     return tightest._replace(products=dd.total([part.products for part in parts]))
 
 
-def _meat(system: System, matrix: dd.Wide, kind: str, fast: bool, table: Table, rows: Rows) -> _Meat:
+def _meat(
+    system: System, matrix: dd.Wide, kind: str, fast: bool, table: Table, rows: Rows
+) -> _Meat:
     def of_piece(piece: Rows) -> _Meat:
         measured = robust.measure(piece, system, matrix, fast)
         products = cross_products(measured.coordinates, robust.score_factors(measured, kind), fast)
@@ -82,7 +84,9 @@ def details(problem: Problem, solved: Solved, inferred: bool) -> Details:
     work.current.get().expect(1e6 + 8 * count * width * width, 400 * count)
     matrix = robust.measuring_matrix(system, solved.solution[0])
 
-    def join(parts: list[tuple[Floats, list[summary.Summary]]]) -> tuple[Floats, list[summary.Summary]]:
+    def join(
+        parts: list[tuple[Floats, list[summary.Summary]]],
+    ) -> tuple[Floats, list[summary.Summary]]:
         sums = [each for _, some in parts for each in some]
         return stacked([values for values, _ in parts]), [summary.merge(sums)] if sums else []
 
@@ -106,7 +110,9 @@ def details(problem: Problem, solved: Solved, inferred: bool) -> Details:
         residuals[:] = 0  # an exact fit leaves nothing but rounding
     whitened = residuals * np.sqrt(weights)
     sigma, rank, freedom = figures[[inference.SIGMA, inference.RANK, inference.FREEDOM]]
-    influence = diagnostics.influence(whitened, slack if inferred else slack * np.nan, sigma, rank, freedom)
+    influence = diagnostics.influence(
+        whitened, slack if inferred else slack * np.nan, sigma, rank, freedom
+    )
     with np.errstate(over="ignore"):
         mae = float(np.ldexp(np.average(np.abs(residuals), weights=weights), system.exponent[-1]))
         residuals = np.ldexp(residuals, system.exponent[-1])

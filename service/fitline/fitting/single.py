@@ -25,7 +25,9 @@ def split(request: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
             others[name] = value
         elif value is not None:
             if field in data:
-                raise InputError("invalid_option", f"Send {field} or {field.upper()}, not both.", field)
+                raise InputError(
+                    "invalid_option", f"Send {field} or {field.upper()}, not both.", field
+                )
             data[field] = value
     if "predict_weights" in data and "predict_at" not in data:
         detail = "predict_weights has no effect without predict_at. Send the new rows too."
@@ -34,12 +36,16 @@ def split(request: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def source_of(data: Mapping[str, Any], options: Options) -> InMemory:
-    table, named = shapes.training_table(data.get("x"), data.get("y"), data.get("weights"), options.categorical)
+    table, named = shapes.training_table(
+        data.get("x"), data.get("y"), data.get("weights"), options.categorical
+    )
     return InMemory(table, options, named)
 
 
 def new_rows(data: Mapping[str, Any]) -> NewRows | None:
-    return NewRows(data["predict_at"], data.get("predict_weights")) if "predict_at" in data else None
+    return (
+        NewRows(data["predict_at"], data.get("predict_weights")) if "predict_at" in data else None
+    )
 
 
 def fit_request(request: Mapping[str, Any]) -> Fit:

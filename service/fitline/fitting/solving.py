@@ -46,7 +46,11 @@ def solve(problem: Problem, options: Options) -> Solved:
         outcomes = [_outcome(problem, s, options) for s in range(len(flags))]
         for s, outcome in enumerate(outcomes):
             one = system.at(s)
-            if outcome.converged and flags[s] & inference.CONSTANT_TARGET and not one.dependent.size:
+            if (
+                outcome.converged
+                and flags[s] & inference.CONSTANT_TARGET
+                and not one.dependent.size
+            ):
                 outcomes[s] = outcome._replace(coefficients=problem.estimates.table[s, :, ESTIMATE])
                 continue
             solution[s] = outcome.solution
@@ -78,7 +82,9 @@ def _outcome(problem: Problem, series: int, options: Options) -> Outcome:
     quick = options.learning_rate is None and options.tolerance > 0
     steps = min(schedule.max_iterations, 3 * width + 30) if quick else schedule.max_iterations
     held = rows * width if schedule.batch_size else 0
-    job.expect(10 * steps * (width * width + held), 16 * held + 64 * steps * (1 + width * schedule.trace))
+    job.expect(
+        10 * steps * (width * width + held), 16 * held + 64 * steps * (1 + width * schedule.trace)
+    )
     outcome = descent.solve(system, penalty, schedule, read_rows)
     if schedule.max_iterations < options.max_iterations and not outcome.converged:
         _enforce_path(options.max_iterations, width)
@@ -87,7 +93,9 @@ def _outcome(problem: Problem, series: int, options: Options) -> Outcome:
 
 def _enforce_path(iterations: int, width: int) -> None:
     remedy = "Lower max_iterations, or leave path out of include"
-    limits.enforce("max_path_numbers", (iterations + 1) * width, "The path's size", "include", remedy)
+    limits.enforce(
+        "max_path_numbers", (iterations + 1) * width, "The path's size", "include", remedy
+    )
 
 
 def _schedule(problem: Problem, options: Options, rows: int) -> descent.Schedule:
@@ -96,12 +104,16 @@ def _schedule(problem: Problem, options: Options, rows: int) -> descent.Schedule
     if trace := "path" in options.include:
         if options.tolerance == 0:
             _enforce_path(iterations, len(terms) + 2)
-        iterations = min(iterations, max(limits.allowed("max_path_numbers") // (len(terms) + 2) - 1, 0))
+        iterations = min(
+            iterations, max(limits.allowed("max_path_numbers") // (len(terms) + 2) - 1, 0)
+        )
     start = options.initial_coefficients
     if len(start) <= 1 and not any(start):
         start = (0.0,) * len(terms)
     if len(start) != len(terms):
-        detail = f"initial_coefficients has {len(start)} numbers. Give one per term: {listing(terms)}."
+        detail = (
+            f"initial_coefficients has {len(start)} numbers. Give one per term: {listing(terms)}."
+        )
         raise InputError("shape_mismatch", detail, "initial_coefficients")
     return descent.Schedule(
         start=np.array([options.initial_intercept, *start]),
@@ -121,7 +133,9 @@ def _read_rows(problem: Problem, system: System, basis: Wide) -> Floats:
     mean_weight = system.gram[0, 0].real / problem.summary.count[0]
 
     def of_piece(piece: Rows) -> Floats:
-        values, _ = project(piece, system.power, system.centre[None], system.exponent[None], basis[None])
+        values, _ = project(
+            piece, system.power, system.centre[None], system.exponent[None], basis[None]
+        )
         return (values * np.sqrt(weights_of(piece, system.exponent[0]) / mean_weight)).T  # type: ignore[no-any-return]
 
     def of_table(_: Table, rows: Rows) -> list[Floats]:

@@ -20,7 +20,14 @@ from fitline.schemas.parsing import parse, take, unknown_field
 
 R = TypeVar("R")
 FILE_FIELDS = (*Roles.model_fields, *Spelling.model_fields)
-_FORMATS = {"": None, "empty": None, "whole": None, "named": None, ".": "decimal point", ",": "decimal comma"}
+_FORMATS = {
+    "": None,
+    "empty": None,
+    "whole": None,
+    "named": None,
+    ".": "decimal point",
+    ",": "decimal comma",
+}
 
 
 def open_files(files: Sequence[File], spelling: Spelling, hints: Collection[str]) -> list[Reader]:
@@ -32,7 +39,9 @@ def open_files(files: Sequence[File], spelling: Spelling, hints: Collection[str]
             return formats.open_file(file, spelling, hints)
 
     # Among several files, one of no bytes is an empty partition.
-    return parallel.spread(opened, [file for file in files if file.path.stat().st_size] or files[:1])
+    return parallel.spread(
+        opened, [file for file in files if file.path.stat().st_size] or files[:1]
+    )
 
 
 class Tables(NamedTuple):
@@ -43,7 +52,9 @@ class Tables(NamedTuple):
     spelling: Spelling
     fold: Fold = parallel.fold
 
-    def cast(self, options: Options, group_by: str | None = None) -> tuple[list[source.Part], roles.Cast]:
+    def cast(
+        self, options: Options, group_by: str | None = None
+    ) -> tuple[list[source.Part], roles.Cast]:
         hints = [self.roles.target, *self.roles.features[:20]]
         readers = open_files(self.files, self.spelling, hints)
         cast = roles.cast(readers, self.roles, options.categorical, group_by)
@@ -62,7 +73,9 @@ class Tables(NamedTuple):
         return source.with_readings(parts, cast, self.fold, attempt)
 
 
-def split(files: Sequence[File], request: Mapping[str, Any], fold: Fold = parallel.fold) -> tuple[Tables, dict[str, Any]]:
+def split(
+    files: Sequence[File], request: Mapping[str, Any], fold: Fold = parallel.fold
+) -> tuple[Tables, dict[str, Any]]:
     """The files as the request describes them, and its other fields."""
     others = dict(request)
     if others.get("target") is None:  # a misspelt field would explain it
@@ -80,7 +93,10 @@ def _refuse_sums(table: Table) -> None:
     with np.errstate(all="ignore"):
         for values in numbers:
             total, largest = values[:-1].sum(dtype=float), np.abs(values[:-1]).max()
-            if not (abs(values[-1] - total) <= 1e-6 * abs(total) and (values is not numbers[0] or abs(total) > 2.01 * largest)):
+            if not (
+                abs(values[-1] - total) <= 1e-6 * abs(total)
+                and (values is not numbers[0] or abs(total) > 2.01 * largest)
+            ):
                 return
     detail = "The last row is the sum of those above it. Set skip_footer to 1 to leave it out, or to 0 to fit it."
     raise InputError("ambiguous_format", detail, "skip_footer", table.row(table.length - 1))
@@ -92,7 +108,14 @@ def _described(name: str, reading: readings.Reading, role: Any = None) -> Column
 
 
 def described(plan: Plan) -> list[ColumnReading]:
-    return list(map(_described, (column.name for column in plan.cast.columns), plan.readings, plan.cast.roles))
+    return list(
+        map(
+            _described,
+            (column.name for column in plan.cast.columns),
+            plan.readings,
+            plan.cast.roles,
+        )
+    )
 
 
 def possible_ids(files: Files) -> list[Notice]:
@@ -103,9 +126,12 @@ def possible_ids(files: Files) -> list[Notice]:
     counters = [
         column.name
         for column in table.features
-        if column.kind == "number" and any((column.values[:1000] == rows + start).all() for start in (0, 1))
+        if column.kind == "number"
+        and any((column.values[:1000] == rows + start).all() for start in (0, 1))
     ]
-    message = f"{listing(counters)} just counts the rows. If it is an index, leave it out with exclude."
+    message = (
+        f"{listing(counters)} just counts the rows. If it is an index, leave it out with exclude."
+    )
     return [Notice("possible_id", message)] if counters else []
 
 
@@ -117,10 +143,18 @@ def list_columns(file: File, request: Mapping[str, Any]) -> Columns:
         if name not in reader.unnamed:
             try:
                 (found,) = source.sampled(reader, [position])
-                columns.append(_described(name, evidence.decide(evidence.Wanted(name, name), found, reader.rules)))
+                columns.append(
+                    _described(
+                        name, evidence.decide(evidence.Wanted(name, name), found, reader.rules)
+                    )
+                )
             except InputError as error:
                 if error.field is None:
                     raise
-                kinds = {"decimal": "number", "date_format": "time"} if error.code == "ambiguous_format" else {}
+                kinds = (
+                    {"decimal": "number", "date_format": "time"}
+                    if error.code == "ambiguous_format"
+                    else {}
+                )
                 columns.append(ColumnReading(name, kinds.get(error.field, "unreadable")))  # type: ignore[arg-type]
     return Columns(columns)

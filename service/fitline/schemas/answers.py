@@ -55,8 +55,14 @@ class Problem(Answer):
         if self.code == "diverged":
             losses = [loss for loss in self.loss_history or [] if loss is not None]
             return errors.diverged(self.detail, losses, self.max_learning_rate)
-        kinds = {401: errors.UnauthorizedError, 500: errors.FitlineError, 503: errors.UnavailableError}
-        return kinds.get(self.status, errors.InputError)(self.code, self.detail, self.field, self.row)
+        kinds = {
+            401: errors.UnauthorizedError,
+            500: errors.FitlineError,
+            503: errors.UnavailableError,
+        }
+        return kinds.get(self.status, errors.InputError)(
+            self.code, self.detail, self.field, self.row
+        )
 
 
 def _clip(text: str, size: int) -> str:
@@ -150,7 +156,9 @@ class Fit(Answer):
     path: DescentPath | None = None
     columns: list[ColumnReading] | None = None
 
-    def predict(self, x: Any, *, confidence: float | None = None, weights: Any = None) -> Prediction:
+    def predict(
+        self, x: Any, *, confidence: float | None = None, weights: Any = None
+    ) -> Prediction:
         """Predict in this process, wherever the fit ran."""
         return fitline.predict(self, x, confidence=confidence, weights=weights)
 
@@ -180,6 +188,9 @@ class Batch(Answer):
     results: list[SeriesFit | SeriesFailure]
     warnings: list[Notice] | None = None
     columns: list[ColumnReading] | None = None
+
+    def __str__(self) -> str:
+        return report.batch_summary(self)
 
 
 class Compared(Answer):

@@ -18,7 +18,8 @@ class Feature(Struct, frozen=True, omit_defaults=True, gc=False):
     levels: tuple[str, ...] = ()
     reference: Annotated[bool, Meta(description="Whether the first level has no term.")] = True
     origin: Annotated[
-        int, Meta(ge=-(10**13), le=10**13, description="Seconds since 1970 that a time counts from.")
+        int,
+        Meta(ge=-(10**13), le=10**13, description="Seconds since 1970 that a time counts from."),
     ] = 0
 
 

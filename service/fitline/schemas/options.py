@@ -39,7 +39,9 @@ def _listed(value: Any) -> Any:
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Upper = BeforeValidator(
-    lambda value: value.upper().replace("CLASSICAL", "classical") if isinstance(value, str) else value
+    lambda value: (
+        value.upper().replace("CLASSICAL", "classical") if isinstance(value, str) else value
+    )
 )
 Listed = BeforeValidator(_listed)
 Method = Annotated[
@@ -50,7 +52,11 @@ TimeUnit = Literal["second", "minute", "hour", "day", "week", "year"]
 
 class Strict(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
     )
 
 
@@ -129,7 +135,9 @@ class Options(Strict):
             reason = "belongs to textbook descent. Set learning_rate too, or leave it out."
             rules.append((("momentum", "standardize", "batch_size"), reason))
         if self.batch_size is None:
-            rules.append((("seed",), "only shuffles mini-batches. Set batch_size, or leave it out."))
+            rules.append(
+                (("seed",), "only shuffles mini-batches. Set batch_size, or leave it out.")
+            )
         if not self.fit_intercept:
             rules.append((("initial_intercept",), "needs fit_intercept to be true."))
         if self.method == "curve_fit":
@@ -145,7 +153,9 @@ class Options(Strict):
 
 class Comparison(Options):
     methods: Annotated[tuple[Method, ...], Listed] = Field(
-        METHODS, min_length=1, description="The methods to run."  # type: ignore[assignment]
+        METHODS,
+        min_length=1,
+        description="The methods to run.",  # type: ignore[assignment]
     )
 
     def for_method(self, method: str) -> Options:
@@ -162,7 +172,9 @@ class Spelling(Strict):
 
     delimiter: str | None = Field(None, description="One character, or `tab` or `whitespace`.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    thousands: Literal[",", ".", " ", "'", ""] | None = Field(None, description="The thousands mark.")
+    thousands: Literal[",", ".", " ", "'", ""] | None = Field(
+        None, description="The thousands mark."
+    )
     encoding: str | None = Field(None, max_length=40, description="Such as `utf-8` or `cp1251`.")
     skip_rows: int | None = Field(None, ge=0, le=100_000, description="Lines above the table.")
     skip_footer: int | None = Field(None, ge=0, le=1000, description="Rows to omit at the end.")
@@ -171,7 +183,9 @@ class Spelling(Strict):
         (), description="More spellings of a missing value."
     )
     date_format: str | None = Field(None, max_length=80, description="Such as `%d/%m/%Y`.")
-    sheet: str | None = Field(None, description="A workbook's sheet: its name, or its number from 1.")
+    sheet: str | None = Field(
+        None, description="A workbook's sheet: its name, or its number from 1."
+    )
 
 
 class Roles(Strict):
@@ -187,6 +201,10 @@ class Roles(Strict):
 
 class Grouping(Strict):
     group_by: str = Field(description="The column that says which series a row belongs to.")
+
+
+class Dataset(Strict):
+    path: str = Field(max_length=1000, description="A file, folder or glob under the data root.")
 
 
 class Intervals(Strict):

@@ -36,7 +36,9 @@ MEANT = {
 
 def unknown_field(name: str, known: Iterable[str]) -> InputError:
     known = list(known)
-    meant = MEANT.get(name.lower()) or " or ".join(difflib.get_close_matches(name.lower()[:40], known))
+    meant = MEANT.get(name.lower()) or " or ".join(
+        difflib.get_close_matches(name.lower()[:40], known)
+    )
     advice = f"Did you mean {meant}?" if meant else f"The fields are {', '.join(known)}."
     return InputError("invalid_option", f"{quote(name)} is not a field here. {advice}", name[:100])
 
@@ -77,7 +79,9 @@ def fit_options(given: Mapping[str, Any], others: Iterable[str] = ()) -> Options
 
 def comparison_options(given: Mapping[str, Any], others: Iterable[str] = ()) -> Comparison:
     if given.get("method") is not None:
-        raise InputError("invalid_option", "A comparison takes methods, a list, not method.", "method")
+        raise InputError(
+            "invalid_option", "A comparison takes methods, a list, not method.", "method"
+        )
     options = parse(Comparison, given, others)
     # curve_fit alone refuses a penalty, and that is its own result. Other faults are everyone's.
     for method in set(options.methods) - {"curve_fit"} or options.methods:

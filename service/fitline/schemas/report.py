@@ -44,11 +44,38 @@ def _coefficients(fit: Any) -> list[str]:
     return _table(rows)
 
 
+def batch_summary(batch: Any) -> str:
+    """A line per series."""
+    rows = [["Series", "Rows", "R-squared"]]
+    remarks = [""]
+    for result in batch.results:
+        if hasattr(result, "error"):
+            rows.append([printable(str(result.id)), "-", "-"])
+            remarks.append(f"Error: {result.error.detail}")
+        else:
+            rows.append(
+                [
+                    printable(str(result.id)),
+                    f"{result.statistics.rows:,}",
+                    _number(result.statistics.r_squared, 4),
+                ]
+            )
+            remarks.append(
+                " ".join([result.equation, *(f"({notice.code})" for notice in result.warnings)])
+            )
+    return "\n".join(
+        f"{line}  {printable(remark)}".rstrip()
+        for line, remark in zip(_table(rows), remarks, strict=True)
+    )
+
+
 def summary(fit: Any) -> str:
     stats = fit.statistics
     how = f"{fit.method} on {stats.rows:,} rows"
     if fit.method == "gradient_descent":
-        how += f", {'converged' if fit.converged else 'stopped'} after {fit.iterations:,} iterations"
+        how += (
+            f", {'converged' if fit.converged else 'stopped'} after {fit.iterations:,} iterations"
+        )
     lines = [printable(fit.equation), "", *_coefficients(fit), "", how]
     quality = f"R-squared {_number(stats.r_squared)}"
     if not stats.r_squared_centered:

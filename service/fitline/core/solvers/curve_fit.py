@@ -41,4 +41,6 @@ def solve(system: System, read_rows: Callable[[Wide], Floats]) -> Outcome:
     spread = np.linalg.norm(system.to_plain(system.orthonormal()).real, axis=0)
     scale = np.abs(exact) + 1e-6 * spread * np.sqrt(system.gram[-1, -1].real)
     near = (np.abs(plain - exact) <= TOLERANCE * scale)[0, :-1]
-    return Outcome(solution[0], in_user_units(system, plain)[0], None, bool(near[system.kept].all()))
+    return Outcome(
+        solution[0], in_user_units(system, plain)[0], None, bool(near[system.kept].all())
+    )

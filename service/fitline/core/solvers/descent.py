@@ -82,7 +82,10 @@ def solve(
             steepest = float((np.square(rows) @ scales).max() + (loss.l2 * scales).max())
             stable, limit = False, _stable_rate(0, steepest) * (1 - schedule.momentum)
         if not stable or not math.isfinite(losses[steps]):
-            raise _divergence(schedule, losses_in_units(system, losses[: steps + 1]), limit)
+            error = _divergence(schedule, losses_in_units(system, losses[: steps + 1]), limit)
+            if schedule.trace:
+                error.path = coefficients_at(system, loss, path[: len(error.loss_history)])
+            raise error
 
     points = np.vstack([path[: steps + 1], point])
     solutions, coefficients = _read_off(system, loss, points)

@@ -34,7 +34,9 @@ def goal(system: System, loss: Objective, solution: Wide, tolerance: float) -> G
 
     # A coefficient near 0 is judged against a thousandth of its natural size.
     kind = bases.CENTRED if system.intercept else bases.PLAIN
-    variances = dd.sandwich(system.basis(kind), system.gram).diagonal().real / system.gram[0, 0].real
+    variances = (
+        dd.sandwich(system.basis(kind), system.gram).diagonal().real / system.gram[0, 0].real
+    )
     spread = np.sqrt(np.abs(variances))
     with np.errstate(all="ignore"):
         natural = (spread[-1] or 1.0) * spread / (variances + loss.l2)
@@ -58,7 +60,9 @@ def reached(optimum: Wide, gauge: Floats, most_loss: float, point: Wide, loss: f
     for row in gauge:
         error = 0.0
         for k in range(len(point) - 1):
-            error += row[k] * ((point[k].real - optimum[k].real) + (point[k].imag - optimum[k].imag))
+            error += row[k] * (
+                (point[k].real - optimum[k].real) + (point[k].imag - optimum[k].imag)
+            )
         if not abs(error) <= 1:
             return False
     return True

@@ -42,7 +42,9 @@ def _step(
     velocity: Wide,
 ) -> None:
     for j in range(len(point) - 1):
-        push = dd.add(dd.mul(velocity[j], complex(momentum)), dd.mul(gradient[j], complex(-rates[j])))
+        push = dd.add(
+            dd.mul(velocity[j], complex(momentum)), dd.mul(gradient[j], complex(-rates[j]))
+        )
         moved = shrink(dd.add(point[j], push), rates[j] * l1[j], bounded[j])
         velocity[j], point[j] = dd.add(moved, -point[j]), moved
 

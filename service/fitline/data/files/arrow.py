@@ -16,7 +16,13 @@ from fitline.data.readings import Raw, Reading, Rules
 from fitline.errors import InputError
 from fitline.schemas.options import Spelling
 
-FAULTS = (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+FAULTS = (
+    pa.ArrowException,
+    OSError,
+    UnicodeError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 PART_ROWS = 100_000
 FRAME_MAGICS = (0xFD2FB528, 0x184D2204)  # zstd and LZ4
 
@@ -26,13 +32,21 @@ class Columnar(Reader):
     rows: int = 0  # where the file says
 
     def __init__(self, file: File, spelling: Spelling) -> None:
-        refuse_options(spelling, ["delimiter", "encoding", "skip_rows", "skip_footer", "header", "sheet"], self.kind)
+        refuse_options(
+            spelling,
+            ["delimiter", "encoding", "skip_rows", "skip_footer", "header", "sheet"],
+            self.kind,
+        )
         self.file, self.rules = file, Rules(False, spelling)
         try:
             schema = self.inspect()
             widths = [getattr(field.type, "list_size", None) for field in schema]
             layout.enforce_width(sum(width or 1 for width in widths))
-            self.places = [(name, k) for name, width in zip(schema.names, widths, strict=True) for k in (range(width) if width else [None])]
+            self.places = [
+                (name, k)
+                for name, width in zip(schema.names, widths, strict=True)
+                for k in (range(width) if width else [None])
+            ]
         except FAULTS as error:
             raise corrupt(self.kind, error) from None
         self.names = [name if k is None else f"{name}{k + 1}" for name, k in self.places]
@@ -55,7 +69,9 @@ class Columnar(Reader):
                 work.current.get().check()
                 arrays = {name: _cells(batch.column(name), name) for name in fields}
                 columns = [arrays[name] if k is None else arrays[name][k] for name, k in places]
-                yield Frame(columns, row, len(batch) / self.rows if self.rows else batch.nbytes / length)
+                yield Frame(
+                    columns, row, len(batch) / self.rows if self.rows else batch.nbytes / length
+                )
                 row += len(batch)
         except FAULTS as error:
             raise corrupt(self.kind, error) from None
@@ -70,7 +86,11 @@ def _cells(array: Any, name: str) -> Any:
         raise InputError("invalid_value", "A column of lists has a null in place of a list.", name)
     flat: Raw = _cells(array.flatten(), name)
     width = array.type.list_size
-    return flat.reshape(-1, width).T if isinstance(flat, np.ndarray) else [flat[k::width] for k in range(width)]
+    return (
+        flat.reshape(-1, width).T
+        if isinstance(flat, np.ndarray)
+        else [flat[k::width] for k in range(width)]
+    )
 
 
 class Ipc(Columnar):
@@ -88,14 +108,18 @@ class Ipc(Columnar):
             self.file.enforce_size(sizes.sum())
             work.current.get().keep(min(sizes.sum(), 2 * len(reader.schema) * sizes.max()))
         # A stream that is cut between two batches would pass for a shorter one.
-        if isinstance(reader, pa.RecordBatchStreamReader) and data[len(data) - 4 :].to_pybytes() != bytes(4):
+        if isinstance(reader, pa.RecordBatchStreamReader) and data[
+            len(data) - 4 :
+        ].to_pybytes() != bytes(4):
             raise pa.ArrowInvalid("it has no end marker")
         return reader.schema
 
     def batches(self, part: Any, fields: list[str], size: int) -> Iterator[Any]:
         _, reader = self._open()
         is_stream = isinstance(reader, pa.RecordBatchStreamReader)
-        for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
+        for batch in (
+            reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+        ):
             chosen = batch.select(fields)
             chosen.validate(full=True)
             yield from (chosen.slice(start, size) for start in range(0, len(chosen), size))
@@ -132,7 +156,9 @@ class Parquet(Columnar):
                 self.groups[-1].groups.append(index)
                 self.rows += group.num_rows
             # Runs of one value take no room even before compression, so count a byte for each cell.
-            self.file.enforce_size(max(sum(g.total_byte_size for g in facts), self.rows * opened.metadata.num_columns))
+            self.file.enforce_size(
+                max(sum(g.total_byte_size for g in facts), self.rows * opened.metadata.num_columns)
+            )
             return opened.schema_arrow
 
     def parts(self) -> list[RowGroups]:
@@ -140,4 +166,6 @@ class Parquet(Columnar):
 
     def batches(self, part: RowGroups, fields: list[str], size: int) -> Iterator[Any]:
         with self._open() as opened:
-            yield from opened.iter_batches(size, part.groups, fields, use_threads=len(self.groups) == 1)
+            yield from opened.iter_batches(
+                size, part.groups, fields, use_threads=len(self.groups) == 1
+            )

@@ -30,9 +30,13 @@ class Delimited(Reader):
     def __init__(self, file: File, spelling: Spelling, hints: Collection[str]) -> None:
         refuse_options(spelling, ["sheet"], "a text file")
         self.file, self.spelling = file, spelling
-        start, whole = text.head(file, spelling.encoding, HEAD_BYTES * (4 if spelling.skip_rows else 1))
+        start, whole = text.head(
+            file, spelling.encoding, HEAD_BYTES * (4 if spelling.skip_rows else 1)
+        )
         if not (start or whole):
-            raise InputError("limit_exceeded", "The file's first line is over 1 MiB long. Is it a table?")
+            raise InputError(
+                "limit_exceeded", "The file's first line is over 1 MiB long. Is it a table?"
+            )
         stated = re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', start, re.IGNORECASE)
         self.skipped = max(spelling.skip_rows or 0, bool(stated))
         lines = islice(_LINE.finditer(_after_lines(start.encode(), self.skipped)), HEAD_LINES)
@@ -43,12 +47,20 @@ class Delimited(Reader):
 
         records = list(dialect.records(start, self.delimiter))
         rows = [record.cells for record in records]
-        header, first, self.notes = layout.find_table(rows, hints, spelling.header, spelling.skip_rows is not None)
-        below = records[first].line if first < len(rows) else records[-1].line + 1 + "".join(rows[-1]).count("\n")
+        header, first, self.notes = layout.find_table(
+            rows, hints, spelling.header, spelling.skip_rows is not None
+        )
+        below = (
+            records[first].line
+            if first < len(rows)
+            else records[-1].line + 1 + "".join(rows[-1]).count("\n")
+        )
         self.skipped += below
         data = [row for row in rows[first : first + 200] if not layout.is_blank(row)]
         if header:
-            header = self._matched(header, data, quoted=_after_lines(start.encode(), below).startswith(b'"'))
+            header = self._matched(
+                header, data, quoted=_after_lines(start.encode(), below).startswith(b'"')
+            )
         self.width = len(header) if header else layout.usual_width(data)[0]
         self.names, self.unnamed = layout.column_names(header, data, self.width)
         self.labels = layout.total_labels(data)
@@ -73,7 +85,9 @@ class Delimited(Reader):
     def _blocks(self) -> Iterator[tuple[bytes, float, tuple[str, ...]]]:
         """The table's rows alone, with notes on what was left out."""
         notes = self.notes
-        for index, (block, share, last) in enumerate(text.blocks(self.file, self.spelling.encoding, True)):
+        for index, (block, share, last) in enumerate(
+            text.blocks(self.file, self.spelling.encoding, True)
+        ):
             rows = block if index else _after_lines(block, self.skipped)
             if last:
                 rows, footer = self._without_footer(rows)
@@ -86,11 +100,15 @@ class Delimited(Reader):
         end = _LINE.match(block, len(block.rstrip(padding))).end()  # type: ignore[union-attr]
         wanted, notes = self.spelling.skip_footer, []
         start = max(block.rfind(b"\n", 0, max(end - 2000 * (10 + (wanted or 0)), 0)) + 1, 0)
-        bounds = [line.start() for line in _LINE.finditer(block, start, end) if line[0]][-30 - 2 * (wanted or 0) :]
+        bounds = [line.start() for line in _LINE.finditer(block, start, end) if line[0]][
+            -30 - 2 * (wanted or 0) :
+        ]
         lines = [block[a:b] for a, b in pairwise([*bounds, end])]
 
         def cells(line: bytes) -> list[str]:
-            return next((record.cells for record in dialect.records(line.decode(), self.delimiter)), [])
+            return next(
+                (record.cells for record in dialect.records(line.decode(), self.delimiter)), []
+            )
 
         while lines and lines[-1].count(b'"') % 2 == 0:
             if not layout.is_blank(row := cells(lines[-1])):
@@ -104,7 +122,9 @@ class Delimited(Reader):
             end -= len(lines.pop())
         return block[:end], tuple(notes)
 
-    def _tidy(self, block: bytes, types: Mapping[int, Any], missing: bool = False) -> pl.DataFrame | None:
+    def _tidy(
+        self, block: bytes, types: Mapping[int, Any], missing: bool = False
+    ) -> pl.DataFrame | None:
         """The block, if every line of it is a full row that fits `types`."""
         separator = self.delimiter
         if dialect.is_aligned(separator):
@@ -127,13 +147,18 @@ class Delimited(Reader):
                 return None
         elif strings.width < self.width:
             return frame
-        empty = (pl.col(name).cast(pl.String).str.contains("^[-=:` \t]*$").fill_null(True) for name in strings.columns)
+        empty = (
+            pl.col(name).cast(pl.String).str.contains("^[-=:` \t]*$").fill_null(True)
+            for name in strings.columns
+        )
         absent = (pl.col(name).is_null() for name in frame.columns if name not in strings.columns)
         return None if frame.select(pl.all_horizontal(*empty, *absent).any()).item() else frame
 
     def _records(self, block: bytes) -> Iterator[dialect.Record]:
         for record in dialect.records(block.decode(), self.delimiter, strict=True):
-            if not layout.is_blank(record.cells) and not layout.is_comment(record.cells, self.width):
+            if not layout.is_blank(record.cells) and not layout.is_comment(
+                record.cells, self.width
+            ):
                 yield record
 
     def _careful(self, block: bytes, first_row: int, positions: Collection[int]) -> list[Raw]:
@@ -148,17 +173,23 @@ class Delimited(Reader):
                     column.append(cells[position])
                 row += 1
         except csv.Error as error:
-            detail = f"Row {row} cannot be read: {error}. Check its quotes, and that the file is whole."
+            detail = (
+                f"Row {row} cannot be read: {error}. Check its quotes, and that the file is whole."
+            )
             raise InputError("malformed_body", detail, None, row) from None
         return [pl.Series(column, dtype=pl.String) for column in columns]
 
-    def _columns(self, block: bytes, first_row: int, wanted: Mapping[int, Reading | None]) -> list[Raw]:
+    def _columns(
+        self, block: bytes, first_row: int, wanted: Mapping[int, Reading | None]
+    ) -> list[Raw]:
         types = {k: _TYPES[reading] for k, reading in wanted.items() if reading in _TYPES}
         attempts = [(types, False), (types, True)] * bool(types) + [({}, False)]
         for attempt in attempts if self.tidy and block else ():
             if (frame := self._tidy(block, *attempt)) is not None:
                 columns = [frame.to_series(k) for k in wanted]
-                return [column if column.dtype == pl.String else column.to_numpy() for column in columns]
+                return [
+                    column if column.dtype == pl.String else column.to_numpy() for column in columns
+                ]
         return self._careful(block, first_row, wanted)
 
     def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
@@ -173,7 +204,11 @@ class Delimited(Reader):
         block = _after_lines(start.encode(), self.skipped)
         if whole or not block or block.count(b'"') % 2:
             return super().sample(positions)
-        rows = [cells for _, cells in islice(self._records(block), SAMPLE_ROWS) if len(cells) >= self.width]
+        rows = [
+            cells
+            for _, cells in islice(self._records(block), SAMPLE_ROWS)
+            if len(cells) >= self.width
+        ]
         return [pl.Series([row[k] for row in rows], dtype=pl.String) for k in positions]
 
     def place(self, row: int) -> str:
@@ -185,7 +220,7 @@ class Delimited(Reader):
             else:
                 last = -1
                 try:
-                    for last, _ in self._records(block):  # noqa: B020
+                    for last, _ in self._records(block):
                         if (row := row - 1) < 0:
                             return f"line {line + last}"
                 except csv.Error:
@@ -195,7 +230,14 @@ class Delimited(Reader):
 
 
 def _ragged(row: int, found: int, width: int) -> InputError:
-    cause = "Is the file cut short, or is this a note (see skip_footer)?" if found < width else (
-        "Put quotes around any cell that holds the separator, or set delimiter."
+    cause = (
+        "Is the file cut short, or is this a note (see skip_footer)?"
+        if found < width
+        else ("Put quotes around any cell that holds the separator, or set delimiter.")
     )
-    return InputError("shape_mismatch", f"Row {row} has {found} cell(s), but the table has {width}. {cause}", None, row)
+    return InputError(
+        "shape_mismatch",
+        f"Row {row} has {found} cell(s), but the table has {width}. {cause}",
+        None,
+        row,
+    )

@@ -11,8 +11,20 @@ from fitline.errors import InputError
 
 SPACES, GAPS = "whitespace", "two or more spaces"
 CANDIDATES = ("\t", ";", "|", ",", SPACES, GAPS)  # where several fit, the earliest is meant
-SPELT = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", " ": SPACES, "space": SPACES, SPACES: SPACES}
-_RUNS = {SPACES: re.compile(r'("[^"\n]*")|(?<!^#)[ \t]+', re.M), GAPS: re.compile(r'("[^"\n]*")|[ \t]{2,}|\t')}
+SPELT = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    " ": SPACES,
+    "space": SPACES,
+    SPACES: SPACES,
+}
+_RUNS = {
+    SPACES: re.compile(r'("[^"\n]*")|(?<!^#)[ \t]+', re.M),
+    GAPS: re.compile(r'("[^"\n]*")|[ \t]{2,}|\t'),
+}
 _MARGINS = re.compile(r"^[ \t]+|(?<![ \t])[ \t]+(?=\r?$)", re.MULTILINE)
 
 
@@ -23,7 +35,9 @@ class Record(NamedTuple):
 
 def given(delimiter: str) -> str:
     delimiter = SPELT.get(delimiter.lower(), delimiter)
-    if delimiter != SPACES and (len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'):
+    if delimiter != SPACES and (
+        len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'
+    ):
         detail = "delimiter must be one ASCII character, or tab, or whitespace."
         raise InputError("invalid_option", detail, "delimiter")
     return delimiter
@@ -61,14 +75,20 @@ def records(text: str, delimiter: str, strict: bool = False) -> Iterator[Record]
 def guess(text: str, hints: Collection[str]) -> str:
     lines = text.splitlines(keepends=True)
     late = "".join(lines[-60:])
-    named = "".join(line for line in lines if any(hint.strip().lower() in line.lower() for hint in hints))[:200_000]
+    named = "".join(
+        line for line in lines if any(hint.strip().lower() in line.lower() for hint in hints)
+    )[:200_000]
 
     def score(delimiter: str) -> tuple[bool, bool, float]:
         width, share = layout.usual_width([record.cells for record in records(late, delimiter)])
         rows = [record.cells for record in records(named, delimiter)][:50]
         header = layout.named_row(rows, hints)
         columns = 0 if header is None else len(rows[header])
-        return columns > 1 and width > 1, width > 1 and abs(columns - width) <= 1, min(share, 0.7) * (width > 1)
+        return (
+            columns > 1 and width > 1,
+            width > 1 and abs(columns - width) <= 1,
+            min(share, 0.7) * (width > 1),
+        )
 
     present = [each for each in CANDIDATES if each in late or (is_aligned(each) and " " in late)]
     scores = {delimiter: score(delimiter) for delimiter in present}

@@ -17,7 +17,9 @@ from fitline.schemas.options import Spelling
 
 class JsonLines(Reader):
     def __init__(self, file: File, spelling: Spelling) -> None:
-        refuse_options(spelling, ["delimiter", "skip_rows", "skip_footer", "header", "sheet"], "JSON Lines")
+        refuse_options(
+            spelling, ["delimiter", "skip_rows", "skip_footer", "header", "sheet"], "JSON Lines"
+        )
         self.file, self.rules = file, Rules(False, spelling)
         keys = list(dict.fromkeys(key for record in self._first_records() for key in record))
         self.names, _ = layout.column_names(keys, [], len(keys))
@@ -30,22 +32,34 @@ class JsonLines(Reader):
     def _blocks(self) -> Iterator[tuple[bytes, float, bool]]:
         return text.blocks(self.file, self.rules.spelling.encoding, False)
 
-    def _of_records(self, records: list[dict[str, Any]], positions: Sequence[int], first_row: int) -> list[Raw]:
+    def _of_records(
+        self, records: list[dict[str, Any]], positions: Sequence[int], first_row: int
+    ) -> list[Raw]:
         keys = [self.keys[k] for k in positions]
-        return [cells.of([record.get(key) for record in records], key, key, first_row) for key in keys]
+        return [
+            cells.of([record.get(key) for record in records], key, key, first_row) for key in keys
+        ]
 
     def sample(self, positions: Sequence[int]) -> list[Raw]:
         return self._of_records(self._first_records(), positions, 0)
 
     def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
         row = 0
-        schema = {self.keys[k]: pl.Float64 if how == readings.PLAIN else pl.String for k, how in wanted.items()}
+        schema = {
+            self.keys[k]: pl.Float64 if how == readings.PLAIN else pl.String
+            for k, how in wanted.items()
+        }
         for block, share, _ in self._blocks():
             columns = None
             # As text, polars would spell out a list or a boolean, so those blocks go the slow way.
-            if all(wanted.values()) and not (pl.String in schema.values() and _has_structure(block)):
+            if all(wanted.values()) and not (
+                pl.String in schema.values() and _has_structure(block)
+            ):
                 with contextlib.suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                    columns = [cells.of(each, each.name, each.name) for each in pl.read_ndjson(block, schema=schema)]
+                    columns = [
+                        cells.of(each, each.name, each.name)
+                        for each in pl.read_ndjson(block, schema=schema)
+                    ]
             columns = columns or self._of_records(list(_records(block, row)), list(wanted), row)
             yield Frame(columns, row, share)
             row += len(columns[0])
@@ -68,6 +82,8 @@ def _records(block: bytes, first_row: int) -> Iterator[dict[str, Any]]:
         except InputError:
             record = None
         if not isinstance(record, dict):
-            detail = f"Row {row} is not a JSON object on one line. Is the file JSON Lines, and whole?"
+            detail = (
+                f"Row {row} is not a JSON object on one line. Is the file JSON Lines, and whole?"
+            )
             raise InputError("malformed_body", detail, None, row)
         yield record

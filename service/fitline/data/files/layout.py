@@ -23,7 +23,8 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _NOTE = re.compile(
-    r"#|\*|©|\(\d+ rows?\)$|(?:sources?|notes?|quelle|generated|exported|printed|end of)\b", re.IGNORECASE
+    r"#|\*|©|\(\d+ rows?\)$|(?:sources?|notes?|quelle|generated|exported|printed|end of)\b",
+    re.IGNORECASE,
 )
 
 
@@ -87,7 +88,9 @@ class Layout(NamedTuple):
     notes: tuple[str, ...]
 
 
-def find_table(rows: Sequence[Row], hints: Collection[str], header: bool | None, at_top: bool) -> Layout:
+def find_table(
+    rows: Sequence[Row], hints: Collection[str], header: bool | None, at_top: bool
+) -> Layout:
     """With `at_top`, the caller has said that nothing lies above the table."""
     used = [index for index, row in enumerate(rows) if not is_blank(row)]
     if not used:
@@ -106,8 +109,15 @@ def find_table(rows: Sequence[Row], hints: Collection[str], header: bool | None,
             note = f"{len(skipped)} line(s) above the table, from {quote(' '.join(rows[used[0]]))}, were skipped."
             return Layout(None, start, (note,) * bool(skipped))
     below = next((k for k in used if k > index), None)
-    if below is not None and below != used[-1] and _is_units(rows[below]) and len(filled(rows[below])) > 0:
-        if any(map(_is_number, rows[used[used.index(below) + 1]])) and set(filled(rows[below])) != {"-"}:
+    if (
+        below is not None
+        and below != used[-1]
+        and _is_units(rows[below])
+        and len(filled(rows[below])) > 0
+    ):
+        if any(map(_is_number, rows[used[used.index(below) + 1]])) and set(filled(rows[below])) != {
+            "-"
+        }:
             note = f"The row of units under the header, {quote(' '.join(filled(rows[below])))}, was skipped."
             return Layout(uncommented(rows[index]), below + 1, (note,))
     return Layout(uncommented(rows[index]), index + 1, ())
@@ -117,7 +127,11 @@ def _first_data_row(rows: Sequence[Row], used: list[int]) -> int:
     """The first that has the table's width, and no word in a column of numbers."""
     width, _ = usual_width(rows)
     late = [rows[k] for k in used[len(used) // 2 :][-50:] if len(rows[k]) == width]
-    numeric = [k for k, column in enumerate(zip(*late, strict=True)) if sum(map(_is_number, column)) > sum(map(_is_word, column))]
+    numeric = [
+        k
+        for k, column in enumerate(zip(*late, strict=True))
+        if sum(map(_is_number, column)) > sum(map(_is_word, column))
+    ]
     for index in used:
         row = rows[index]
         if len(row) == width and not row[0].startswith("# "):
@@ -143,7 +157,9 @@ def _header_above(rows: Sequence[Row], above: list[int], width: int) -> int | No
 
 def enforce_width(width: int) -> None:
     if width > MOST_COLUMNS:
-        raise InputError("limit_exceeded", f"The file has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+        raise InputError(
+            "limit_exceeded", f"The file has {width:,} columns, and the limit is {MOST_COLUMNS:,}."
+        )
 
 
 def column_names(header: Row | None, data: Sequence[Row], width: int) -> tuple[list[str], set[str]]:
@@ -160,10 +176,18 @@ def column_names(header: Row | None, data: Sequence[Row], width: int) -> tuple[l
 def footer_note(row: Row, labels: Collection[str], after_gap: bool) -> str | None:
     """Why a file's last row is no data, if it is not. `labels` are words that the data itself uses."""
     cells = filled(row)
-    if label := next((cell for cell in cells if _TOTAL.fullmatch(cell) and cell not in labels), None):
-        return f"The last row, labelled {quote(label)}, was left out. Set skip_footer to 0 to fit it."
-    lone_text = len(cells) == 1 < len(row) + after_gap and " " in cells[0] and not _is_number(cells[0])
-    if (_NOTE.match(cells[0]) and cells[0] not in MISSING and not any(map(_is_number, cells[1:]))) or (after_gap and lone_text):
+    if label := next(
+        (cell for cell in cells if _TOTAL.fullmatch(cell) and cell not in labels), None
+    ):
+        return (
+            f"The last row, labelled {quote(label)}, was left out. Set skip_footer to 0 to fit it."
+        )
+    lone_text = (
+        len(cells) == 1 < len(row) + after_gap and " " in cells[0] and not _is_number(cells[0])
+    )
+    if (
+        _NOTE.match(cells[0]) and cells[0] not in MISSING and not any(map(_is_number, cells[1:]))
+    ) or (after_gap and lone_text):
         return f"The note under the table, {quote(cells[0])}, was skipped."
     return None
 

@@ -9,7 +9,19 @@ from fitline import work
 from fitline.data.files.reader import File
 from fitline.errors import InputError, quote
 
-SUFFIXES = {".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".parquet", ".pq", ".arrow", ".feather", ".ipc", ".xlsx"}
+SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".pq",
+    ".arrow",
+    ".feather",
+    ".ipc",
+    ".xlsx",
+}
 
 
 def _is_table(path: Path) -> bool:
@@ -28,7 +40,9 @@ def _inside(folder: Path) -> Iterator[Path]:
 def _matches(pattern: str, root: Path | None) -> Iterator[Path]:
     """Under a root, each step of a glob is checked, so that no folder outside it is even listed."""
     if root is None:
-        yield from map(Path, [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True))  # noqa: PTH207
+        yield from map(
+            Path, [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)
+        )
         return
     found = [root]
     for step in Path(pattern).parts:
@@ -39,7 +53,9 @@ def _matches(pattern: str, root: Path | None) -> Iterator[Path]:
             found = [
                 folder / name
                 for folder in found
-                for name in ([step] if os.path.lexists(folder / step) else glob.glob(step, root_dir=folder))  # noqa: PTH207
+                for name in (
+                    [step] if os.path.lexists(folder / step) else glob.glob(step, root_dir=folder)
+                )
             ]
         found = [_confined(path, root) for path in dict.fromkeys(found)]
     yield from found
@@ -47,22 +63,45 @@ def _matches(pattern: str, root: Path | None) -> Iterator[Path]:
 
 def _confined(path: Path, root: Path) -> Path:
     if not Path(os.path.realpath(path)).is_relative_to(root):
-        raise InputError("invalid_option", "path leads outside the data root. Stay inside it.", "path")
+        raise InputError(
+            "invalid_option", "path leads outside the data root. Stay inside it.", "path"
+        )
     return path
+
+
+def one_file(files: Sequence[File], purpose: str) -> File:
+    if len(files) > 1:
+        raise InputError("invalid_option", f"{purpose} takes one file, not {len(files)}.", "path")
+    return files[0]
 
 
 def find_files(patterns: Sequence[str | Path], root: Path | None = None) -> list[File]:
     """In a fixed order, and each file once however many patterns name it."""
     files: dict[Path, File] = {}
     for pattern in map(str, patterns):
-        if root and (Path(pattern).is_absolute() or ".." in Path(pattern).parts or "\0" in pattern or "://" in pattern):
+        if root and (
+            Path(pattern).is_absolute()
+            or ".." in Path(pattern).parts
+            or "\0" in pattern
+            or "://" in pattern
+        ):
             detail = "path must be relative to the data root, with no .. in it, and not a URL."
             raise InputError("invalid_option", detail, "path")
         matches = sorted(_matches(pattern, root))
-        paths = [each for path in matches for each in (sorted(_inside(path)) if path.is_dir() else [path])]
-        paths = [path for path in paths if path.is_file() and (len(matches) == 1 or not path.name.startswith("_"))]
+        paths = [
+            each
+            for path in matches
+            for each in (sorted(_inside(path)) if path.is_dir() else [path])
+        ]
+        paths = [
+            path
+            for path in paths
+            if path.is_file() and (len(matches) == 1 or not path.name.startswith("_"))
+        ]
         if not paths:
-            raise InputError("not_found", f"No file matches {quote(pattern, 200)}. Check the path.", "path")
+            raise InputError(
+                "not_found", f"No file matches {quote(pattern, 200)}. Check the path.", "path"
+            )
         for path in paths:
             label = _confined(path, root).relative_to(root) if root else path
             files.setdefault(path.resolve(), File(path.resolve(), str(label)))

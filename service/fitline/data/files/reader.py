@@ -65,10 +65,14 @@ class Reader(ABC):
 def refuse_options(spelling: Spelling, names: Sequence[str], kind: str) -> None:
     for name in names:
         if getattr(spelling, name) is not None:
-            raise InputError("invalid_option", f"{name} has no effect on {kind}. Leave it out.", name)
+            raise InputError(
+                "invalid_option", f"{name} has no effect on {kind}. Leave it out.", name
+            )
 
 
 def corrupt(kind: str, error: object) -> InputError:
     cause = (str(error).splitlines() or [""])[0].rpartition("': ")[2][:150]
     cause = "".join(char for char in cause if char.isprintable())
-    return InputError("malformed_body", f"This {kind} is damaged or cut short ({cause}). Send it whole.")
+    return InputError(
+        "malformed_body", f"This {kind} is damaged or cut short ({cause}). Send it whole."
+    )

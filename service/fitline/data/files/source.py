@@ -31,7 +31,9 @@ class Part(NamedTuple):
 class Fold(Protocol):
     """`parallel.fold`, or the same on a cluster."""
 
-    def __call__(self, function: Callable[[Part], R], items: Sequence[Part], merge: Callable[[list[R]], R], /) -> R: ...
+    def __call__(
+        self, function: Callable[[Part], R], items: Sequence[Part], merge: Callable[[list[R]], R], /
+    ) -> R: ...
 
 
 @contextmanager
@@ -55,7 +57,10 @@ def parts_of(readers: Sequence[Reader], cast: Cast) -> list[Part]:
         with located(reader.file.label):
             found = [names.find(column.name, reader.names, "features") for column in cast.columns]
             pieces, positions = reader.parts(), [reader.names.index(name) for name in found]
-            parts += [Part(reader, piece, positions, reader.file.path.stat().st_size / len(pieces)) for piece in pieces]
+            parts += [
+                Part(reader, piece, positions, reader.file.path.stat().st_size / len(pieces))
+                for piece in pieces
+            ]
     return parts
 
 
@@ -80,7 +85,10 @@ def _evidence_of(part: Part) -> list[Evidence]:
     reader = part.reader
     with located(reader.file.label, reader):
         found = (
-            [evidence.gather(raw, reader.rules, frame.first_row, reader.file.label) for raw in frame.columns]
+            [
+                evidence.gather(raw, reader.rules, frame.first_row, reader.file.label)
+                for raw in frame.columns
+            ]
             for frame in frames_of(part, [None] * len(part.positions))
         )
         return _folded(found, _merge_evidence)
@@ -102,12 +110,21 @@ def choose_readings(parts: Sequence[Part], cast: Cast, found: list[Evidence]) ->
     @cache
     def others() -> list[Evidence]:
         # A workbook's numbers are numbers, so its text says nothing of them.
-        return found + sampled(first, range(min(len(first.names), 100))) if first.rules.delimiter else []
+        return (
+            found + sampled(first, range(min(len(first.names), 100)))
+            if first.rules.delimiter
+            else []
+        )
 
     try:
-        return [evidence.decide(*pair, first.rules, others) for pair in zip(cast.columns, found, strict=True)]
+        return [
+            evidence.decide(*pair, first.rules, others)
+            for pair in zip(cast.columns, found, strict=True)
+        ]
     except InputError as error:
-        at_fault = next((part.reader for part in parts if part.reader.file.label == error.file), None)
+        at_fault = next(
+            (part.reader for part in parts if part.reader.file.label == error.file), None
+        )
         with located(error.file, at_fault):
             raise
 
@@ -121,19 +138,34 @@ class Plan(NamedTuple):
 
     def columns(self, part: Part, frame: Frame) -> list[Column]:
         jobs = zip(self.cast.columns, frame.columns, self.readings, strict=True)
-        return [readings.convert(name, field, raw, how, part.reader.rules) for (name, field, _), raw, how in jobs]
+        return [
+            readings.convert(name, field, raw, how, part.reader.rules)
+            for (name, field, _), raw, how in jobs
+        ]
 
     def table(self, columns: list[Column], frame: Frame) -> Table:
         special = dict(zip(self.cast.roles, columns, strict=True))
-        features, offsets = columns[: self.cast.roles.count("feature")], one_series(len(columns[0].values))
-        return Table(features, special.get("target"), special.get("weights"), offsets, frame.first_row, notes=frame.notes)
+        features, offsets = (
+            columns[: self.cast.roles.count("feature")],
+            one_series(len(columns[0].values)),
+        )
+        return Table(
+            features,
+            special.get("target"),
+            special.get("weights"),
+            offsets,
+            frame.first_row,
+            notes=frame.notes,
+        )
 
     def tables(self, part: Part) -> Iterator[Table]:
         for frame in frames_of(part, self.readings):
             yield self.finish(self.table(self.columns(part, frame), frame))
 
 
-def _reduce_part(plan: Plan, function: Callable[[Table], R], merge: Callable[[list[R]], R], part: Part) -> R:
+def _reduce_part(
+    plan: Plan, function: Callable[[Table], R], merge: Callable[[list[R]], R], part: Part
+) -> R:
     with located(part.reader.file.label, part.reader):
         return _folded(map(function, plan.tables(part)), merge)
 
@@ -155,7 +187,9 @@ class Files:
         return self.fold(partial(_reduce_part, self.plan, function, merge), self.parts, merge)
 
 
-def with_readings(parts: Sequence[Part], cast: Cast, fold: Fold, action: Callable[[list[Reading]], R]) -> R:
+def with_readings(
+    parts: Sequence[Part], cast: Cast, fold: Fold, action: Callable[[list[Reading]], R]
+) -> R:
     """Run `action` on readings guessed from a sample, and again on sure ones if the guess fails."""
     if not parts:
         raise InputError("no_rows", "There are no rows to fit. Send at least one.")

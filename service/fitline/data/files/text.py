@@ -34,9 +34,15 @@ def _encoding_of(chunk: bytes) -> str:
     # Up to a line's end, so that no character is cut in two. A UTF-16 line ends on an even byte.
     end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 or len(chunk)
     sample = chunk[: end + end % 2 * (chunk[end : end + 1] == b"\0")]
-    found = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
+    found = charset_normalizer.from_bytes(
+        sample, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
+    )
     fitting = {name for match in found for name in match.could_be_from_charset}
-    order = ENCODINGS[1:3] if chunk.count(b"\0", 0, 400) * 5 > len(chunk[:400]) else [*ENCODINGS[:2], ENCODINGS[3]]
+    order = (
+        ENCODINGS[1:3]
+        if chunk.count(b"\0", 0, 400) * 5 > len(chunk[:400])
+        else [*ENCODINGS[:2], ENCODINGS[3]]
+    )
     if encoding := next((name for name in order if name in fitting), None):
         return encoding
     detail = "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or xlsx."
@@ -47,7 +53,12 @@ def _decoded(file: File, encoding: str | None, size: int) -> Iterator[tuple[byte
     decoder = None
     try:
         for index, (chunk, share) in enumerate(_chunks(file, size)):
-            if decoder is None and not encoding and chunk.isascii() and (index or b"\0" not in chunk[:4]):
+            if (
+                decoder is None
+                and not encoding
+                and chunk.isascii()
+                and (index or b"\0" not in chunk[:4])
+            ):
                 yield chunk, share
                 continue
             if decoder is None:
@@ -62,9 +73,15 @@ def _decoded(file: File, encoding: str | None, size: int) -> Iterator[tuple[byte
         raise
     except (LookupError, ValueError) as error:
         unknown = not isinstance(error, UnicodeError)
-        problem = "is not an encoding" if unknown else "does not fit all of the file, or the file is cut short"
+        problem = (
+            "is not an encoding"
+            if unknown
+            else "does not fit all of the file, or the file is cut short"
+        )
         detail = f"{quote(encoding)} {problem}. Set encoding to the one it was saved in."
-        raise InputError("invalid_option" if unknown else "malformed_body", detail, "encoding") from None
+        raise InputError(
+            "invalid_option" if unknown else "malformed_body", detail, "encoding"
+        ) from None
 
 
 def head(file: File, encoding: str | None, size: int, whole_lines: bool = True) -> tuple[str, bool]:
@@ -94,7 +111,13 @@ def blocks(file: File, encoding: str | None, quoted: bool) -> Iterator[tuple[byt
         text = rest + chunk
         end = _cut(text, quoted)
         if (rest := text[end:]) and len(rest) > BLOCK:
-            raise InputError("limit_exceeded", "A line of the file is over 8 MiB long. Is it a table?")
+            raise InputError(
+                "limit_exceeded", "A line of the file is over 8 MiB long. Is it a table?"
+            )
         yield text[:end], share, False
         (chunk, share), following = following, further
-    yield b"".join([rest, chunk, following[0] if following else b""]), share + (following[1] if following else 0), True
+    yield (
+        b"".join([rest, chunk, following[0] if following else b""]),
+        share + (following[1] if following else 0),
+        True,
+    )

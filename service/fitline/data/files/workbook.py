@@ -19,7 +19,15 @@ from fitline.schemas.options import Spelling
 
 MOST_CELLS = 50_000_000
 HEAD_ROWS = 300
-FAULTS = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError)
+FAULTS = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    UnicodeError,
+    OSError,
+)
 _COLUMN, _ROW = re.compile(rb"r=[\"']([A-Za-z]{1,7})\d"), re.compile(rb"r=[\"'][A-Za-z]*(\d{1,12})")
 
 
@@ -60,7 +68,9 @@ def _grid(content: bytes, sheet: str) -> pl.DataFrame:
 
     texts, numbers = parallel.spread(load, ["string", "float"])
     return pl.DataFrame(
-        number.cast(pl.String).zip_with((number != text.cast(pl.Float64, strict=False)).fill_null(False), text)
+        number.cast(pl.String).zip_with(
+            (number != text.cast(pl.Float64, strict=False)).fill_null(False), text
+        )
         for text, number in zip(texts, numbers, strict=True)
     )
 
@@ -80,18 +90,24 @@ class Workbook(Reader):
             raise corrupt("workbook", error) from None
         skipped = spelling.skip_rows or 0
         rows = _rows(grid[skipped : skipped + HEAD_ROWS])
-        header, first, notes = layout.find_table(rows, hints, spelling.header, spelling.skip_rows is not None)
+        header, first, notes = layout.find_table(
+            rows, hints, spelling.header, spelling.skip_rows is not None
+        )
         self.names, self.unnamed = layout.column_names(header, rows[first:], grid.width)
         grid = grid.with_row_index("row", 1)[skipped + first :]
         grid = grid.filter(pl.any_horizontal(pl.exclude("row").str.strip_chars(SPACE) != ""))
         self.numbers, self.grid = grid["row"], grid.drop("row")
         self.notes += notes + self._drop_footer(spelling.skip_footer)
 
-    def _choose(self, content: bytes, asked: str | None, hints: Collection[str]) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    def _choose(
+        self, content: bytes, asked: str | None, hints: Collection[str]
+    ) -> tuple[pl.DataFrame, tuple[str, ...]]:
         """The sheet asked for, or else the first that has the columns."""
         sheets = fastexcel.read_excel(content).sheet_names
         if asked is not None:
-            known = {str(k): name for k, name in enumerate(sheets, 1)} | {names.folded(name): name for name in sheets}
+            known = {str(k): name for k, name in enumerate(sheets, 1)} | {
+                names.folded(name): name for name in sheets
+            }
             if names.folded(asked) not in known:
                 detail = f"There is no sheet {quote(asked)}. The sheets are {listing(sheets)}."
                 raise InputError("invalid_option", detail, "sheet")

@@ -1,0 +1,3 @@
+from fitline.cli.main import run
+
+run()

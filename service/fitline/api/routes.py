@@ -1,0 +1,119 @@
+"""The routes that do work. Each reads its own body: FastAPI would make an object of every number."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+
+from fitline.api import reference, serving
+from fitline.api.reference import described
+from fitline.errors import InputError
+from fitline.fitting import batch, comparing, files, predicting, single, tables
+from fitline.plots import pictures
+from fitline.schemas import answers, requests
+from fitline.schemas.options import Grouping, Picture, Spelling
+from fitline.schemas.parsing import parse
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+
+
+class DirectRoute(APIRoute):
+    """These endpoints take the request alone, so there are no dependencies to solve."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
+router = APIRouter(route_class=DirectRoute)
+
+
+@router.post("/fit", **described(answers.Fit, json=requests.FitRequest))
+async def fit(request: Request) -> Response:
+    """Fit one model from JSON."""
+    return await serving.from_json(request, single.fit_request)
+
+
+@router.post("/predict", **described(answers.Prediction, json=requests.PredictRequest))
+async def predict(request: Request) -> Response:
+    """Predict from the `model` of a fit."""
+    return await serving.from_json(request, predicting.predict_request)
+
+
+@router.post(
+    "/compare", **described(answers.Compared, json=requests.CompareRequest, file=reference.TABLE)
+)
+async def compare(request: Request) -> Response:
+    """Run several methods on the same data: JSON, or a file with `target` in the query."""
+    if serving.has_file(request):
+        return await serving.from_file(
+            request, lambda file, options: files.compare_files([file], options)
+        )
+    return await serving.from_json(request, comparing.compare_request)
+
+
+@router.post(
+    "/plot",
+    **described(PICTURE_TYPES, json=requests.FitRequest, file=reference.TABLE, query=Picture),
+)
+async def plot(request: Request) -> Response:
+    """Draw a fit, its loss, a comparison or diagnostics, from the body of /fit, /compare or /fit/table."""
+    picture = parse(
+        Picture, {name: request.query_params.get(name) for name in Picture.model_fields}
+    )
+
+    def shown(image: bytes) -> Response:
+        policy = {
+            "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+        }
+        return Response(image, headers=policy, media_type=PICTURE_TYPES[picture.format])
+
+    if serving.has_file(request):
+        return await serving.from_file(
+            request,
+            lambda file, options: shown(pictures.of_files([file], options, picture)),
+            Picture.model_fields,
+        )
+    return await serving.from_json(
+        request, lambda body: shown(pictures.of_request(body, picture)), light=False
+    )
+
+
+@router.post("/fit/table", **described(answers.Fit, file=reference.TABLE))
+async def fit_table(request: Request) -> Response:
+    """Fit from a file: delimited text, JSON Lines, Parquet, Arrow IPC or xlsx."""
+    return await serving.from_file(request, lambda file, options: files.fit_files([file], options))
+
+
+@router.post(
+    "/fit/batch",
+    **described(answers.Batch, json=requests.BatchRequest, file=(*reference.TABLE, Grouping)),
+)
+async def fit_batch(request: Request) -> Response:
+    """Fit many series: from JSON, or from a file with `target` and `group_by` in the query."""
+    if serving.has_file(request):
+        return await serving.from_file(request, files.batch_file)
+    return await serving.from_json(request, batch.fit_batch_request)
+
+
+@router.post("/fit/dataset", **described(answers.Fit, json=requests.DatasetRequest))
+async def fit_dataset(request: Request) -> Response:
+    """Fit from files under the operator's FITLINE_DATA_ROOT."""
+    settings = request.app.admission.settings
+    if settings.data_root is None:
+        raise InputError("not_found", "Datasets are off. The operator can set FITLINE_DATA_ROOT.")
+    # Any web page can point a name of its own at loopback, and so read answers from there.
+    if settings.api_key is None and request.url.hostname not in LOOPBACK:
+        raise InputError(
+            "not_found", "Without FITLINE_API_KEY, datasets are served only as localhost."
+        )
+    job = partial(files.fit_dataset, root=settings.data_root, scheduler=settings.scheduler)
+    return await serving.from_json(request, job, light=False, timed=False)
+
+
+@router.post("/columns", **described(answers.Columns, file=(Spelling,)))
+async def columns(request: Request) -> Response:
+    """List a file's columns, with the type that each one's first rows suggest."""
+    return await serving.from_file(request, tables.list_columns)

@@ -1,0 +1,6 @@
+SwaggerUIBundle({
+  url: "openapi.json",
+  dom_id: "#reference",
+  tryItOutEnabled: true,
+  validatorUrl: null,
+});

@@ -1,0 +1,84 @@
+"""fitline predict"""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import fitline
+from fitline.cli import terminal
+from fitline.data.files.paths import one_file
+from fitline.data.table import Table
+from fitline.fitting import models, predicting
+from fitline.fitting.files import predict_file
+from fitline.schemas.answers import Interval, Prediction
+from fitline.schemas.model import Model
+from fitline.schemas.options import Intervals, Spelling
+from fitline.schemas.parsing import take
+
+
+def _remote(url: str, model: Model, table: Table, confidence: float | None) -> Prediction:
+    x = {
+        column.name: column.values
+        if column.labels is None
+        else np.array([*column.labels, None], object)[column.values]
+        for column in table.features
+    }
+    with fitline.Client(url) as client:
+        return client.predict(
+            model, x, confidence=confidence, weights=table.weights and table.weights.values
+        )
+
+
+def _joined(parts: list[Prediction]) -> Prediction:
+    def interval(name: str) -> Interval | None:
+        pieces = [getattr(part, name) for part in parts]
+        return pieces[0] and Interval(
+            [v for p in pieces for v in p.lower], [v for p in pieces for v in p.upper]
+        )
+
+    values = [value for part in parts for value in part.predictions]
+    notices = {notice.message: notice for part in parts for notice in part.warnings}
+    return Prediction(
+        values,
+        interval("confidence_interval"),
+        interval("prediction_interval"),
+        list(notices.values()),
+    )
+
+
+def _as_frame(prediction: Prediction) -> pl.DataFrame:
+    columns: dict[str, Any] = {"prediction": prediction.predictions}
+    for name, band in (
+        ("confidence", prediction.confidence_interval),
+        ("prediction", prediction.prediction_interval),
+    ):
+        if band:
+            columns |= {f"{name}_lower": band.lower, f"{name}_upper": band.upper}
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.Float64))
+
+
+def predict(
+    path: Path,
+    name: str,
+    weights: str | None,
+    url: str | None,
+    as_json: bool,
+    options: dict[str, Any],
+) -> None:
+    model, confidence = models.load(path), take(Intervals, options).confidence
+    at = partial(
+        partial(_remote, url) if url else predicting.from_model, model, confidence=confidence
+    )
+    with terminal.files_named([name]) as files, terminal.progress():
+        prediction = _joined(
+            predict_file(model, one_file(files, "predict"), take(Spelling, options), weights, at)
+        )
+    if as_json:
+        terminal.print_json(prediction)
+    else:
+        sys.stdout.write(_as_frame(prediction).write_csv())
+        terminal.warn(prediction.warnings)

@@ -1,0 +1,186 @@
+"""What each client method sends, and what it makes of the answer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fitline import work
+from fitline.client import encoding
+from fitline.client.exchange import Call, Request
+from fitline.errors import InputError, quote
+from fitline.schemas.answers import (
+    Batch,
+    ColumnReading,
+    Compared,
+    Failure,
+    Fit,
+    Health,
+    Notice,
+    Prediction,
+    SeriesFailure,
+    SeriesFit,
+)
+
+JSON = {"Content-Type": "application/json"}
+BINARY = {"Content-Type": "application/octet-stream"}
+CHUNK = 2**20
+
+
+def _json(path: str, body: Mapping[str, Any], query: Mapping[str, Any] | None = None) -> Request:
+    return Request(path, encoding.to_json(body), query and encoding.to_query(query), JSON)
+
+
+def _upload(path: str, file: str | Path, options: Mapping[str, Any]) -> Request:
+    if not (file := Path(file)).is_file():
+        raise InputError(
+            "not_found", f"There is no file {quote(file, 200)}. Check the path.", "path"
+        )
+    size, job = file.stat().st_size, work.current.get()
+
+    def chunks() -> Iterator[bytes]:
+        job.begin_pass(size)
+        with file.open("rb") as stream:
+            while chunk := stream.read(CHUNK):
+                yield chunk
+                job.advance(len(chunk))
+
+    return Request(
+        path, chunks, encoding.to_query(options), {**BINARY, "Content-Length": str(size)}
+    )
+
+
+def _data(
+    path: str, table_path: str, x: Any, y: Any, options: dict[str, Any], query: Mapping[str, Any]
+) -> Call[bytes]:
+    """Large arrays go as Arrow, and all else as JSON."""
+    if "predict_at" in options or not (table := encoding.as_arrow(x, y, options.get("weights"))):
+        return (yield _json(path, {"x": x, "y": y, **options}, query))
+    try:
+        return (
+            yield Request(
+                table_path,
+                table.chunks,
+                encoding.to_query({**options, **table.roles, **query}),
+                BINARY,
+            )
+        )
+    except InputError as error:
+        if error.field in table.names or error.field == "features":
+            error.field = "x"
+        raise
+
+
+def _as_if_json(answer: Fit) -> Fit:
+    answer.columns = None
+    answer.warnings = [notice for notice in answer.warnings if notice.code != "possible_id"]
+    return answer
+
+
+def fit(x: Any, y: Any, **options: Any) -> Call[Fit]:
+    """Fit y to x, given as lists, NumPy arrays or data frames. The options are those of POST /fit."""
+    new = {}
+    if options.get("predict_at") is not None and encoding.is_large(
+        x
+    ):  # a file has no room for new rows
+        new = {"x": options.pop("predict_at"), "weights": options.pop("predict_weights", None)}
+    answer = _as_if_json(
+        msgspec.json.decode((yield from _data("fit", "fit/table", x, y, options, {})), type=Fit)
+    )
+    try:
+        answer.prediction = (yield from predict(answer, **new)) if new else answer.prediction
+    except InputError as error:
+        error.field = {"x": "predict_at", "weights": "predict_weights"}.get(
+            error.field or "", error.field
+        )
+        raise
+    return answer
+
+
+def predict(
+    model: Any, x: Any, *, confidence: float | None = None, weights: Any = None
+) -> Call[Prediction]:
+    """Predict at the rows `x` from a fit or its `model`."""
+    body = {
+        "model": model.model if isinstance(model, Fit) else model,
+        "x": x,
+        "confidence": confidence,
+        "weights": weights,
+    }
+    return msgspec.json.decode((yield _json("predict", body)), type=Prediction)
+
+
+def _either(raw: msgspec.Raw, success: Any, failure: Any) -> Any:
+    try:
+        return msgspec.json.decode(raw, type=success)
+    except msgspec.ValidationError:
+        return msgspec.json.decode(raw, type=failure)
+
+
+class _Compared(msgspec.Struct):
+    results: dict[str, msgspec.Raw]
+    max_difference: dict[str, float | None]
+
+
+def compare(x: Any, y: Any, **options: Any) -> Call[Compared]:
+    """Fit by each of `methods`, all three by default."""
+    found = msgspec.json.decode(
+        (yield from _data("compare", "compare", x, y, options, {})), type=_Compared
+    )
+    results = {method: _either(raw, Fit, Failure) for method, raw in found.results.items()}
+    return Compared(
+        {k: _as_if_json(v) if isinstance(v, Fit) else v for k, v in results.items()},
+        found.max_difference,
+    )
+
+
+def plot(x: Any, y: Any, *, kind: str = "fit", format: str = "svg", **options: Any) -> Call[bytes]:
+    """Draw a `kind` of picture (fit, loss, compare or diagnostics) in a `format` (svg or png)."""
+    return (yield from _data("plot", "plot", x, y, options, {"kind": kind, "format": format}))
+
+
+def fit_table(file: str | Path, target: str, **options: Any) -> Call[Fit]:
+    """Fit from a file, streamed from disk. The options are those of POST /fit/table."""
+    return msgspec.json.decode(
+        (yield _upload("fit/table", file, {"target": target, **options})), type=Fit
+    )
+
+
+def plot_table(file: str | Path, target: str, **options: Any) -> Call[bytes]:
+    """`plot`, from a file."""
+    return (yield _upload("plot", file, {"target": target, **options}))
+
+
+class _Batch(msgspec.Struct):
+    results: list[msgspec.Raw]
+    warnings: list[Notice] | None = None
+    columns: list[ColumnReading] | None = None
+
+
+def fit_batch(series: Sequence[Mapping[str, Any]] | str | Path, **options: Any) -> Call[Batch]:
+    """Fit each of a list of {id, x, y}, or each group of a file that `group_by` divides."""
+    is_file = isinstance(series, str | Path)
+    request = (
+        _upload("fit/batch", series, options)
+        if is_file
+        else _json("fit/batch", {"series": series, **options})
+    )  # type: ignore[arg-type]
+    found = msgspec.json.decode((yield request), type=_Batch)
+    return Batch(
+        [_either(raw, SeriesFit, SeriesFailure) for raw in found.results],
+        found.warnings,
+        found.columns,
+    )
+
+
+def fit_dataset(path: str, target: str, **options: Any) -> Call[Fit]:
+    """Fit from a file, folder or glob under the service's data root. Give the client a long timeout."""
+    return msgspec.json.decode(
+        (yield _json("fit/dataset", {"path": path, "target": target, **options})), type=Fit
+    )
+
+
+def health() -> Call[Health]:
+    """Whether the service is up, and its version."""
+    return msgspec.json.decode((yield Request("health")), type=Health)

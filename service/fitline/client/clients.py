@@ -1,0 +1,145 @@
+"""A blocking client and an asynchronous one, over the same calls."""
+
+import asyncio
+import functools
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import httpx
+
+from fitline.client import calls
+from fitline.client.exchange import Call, Exchange, unreachable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+DEFAULT_URL = "http://127.0.0.1:8000"
+TIMEOUT = httpx.Timeout(360, connect=5)  # the service's deadline, and its queue before that
+
+
+def _settings(
+    url: str, api_key: str | None, timeout: Any, others: dict[str, Any]
+) -> dict[str, Any]:
+    key = api_key or os.environ.get("FITLINE_API_KEY")
+    headers = {**({"Authorization": f"Bearer {key}"} if key else {}), **others.pop("headers", {})}
+    return {
+        "base_url": url if "://" in url else f"http://{url}",
+        "headers": headers,
+        "timeout": timeout,
+        **others,
+    }
+
+
+def _blocking(call: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
+    @functools.wraps(call, updated=())
+    def method(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        exchange = Exchange(call(*args, **kwargs), client.retries)
+        while request := exchange.next_request():
+            if exchange.pause:
+                time.sleep(exchange.pause)
+            try:
+                exchange.received(client.http.request(**request.arguments(iter)))
+            except httpx.TransportError as error:
+                raise unreachable(error, client.http.base_url) from error
+        return exchange.result
+
+    del method.__wrapped__
+    return method
+
+
+def _awaiting(
+    call: Callable[P, Call[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @functools.wraps(call, updated=())
+    async def method(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        exchange = Exchange(call(*args, **kwargs), client.retries)
+        while request := exchange.next_request():
+            await asyncio.sleep(exchange.pause)
+            try:
+                exchange.received(await client.http.request(**request.arguments(_off_the_loop)))
+            except httpx.TransportError as error:
+                raise unreachable(error, client.http.base_url) from error
+        return exchange.result
+
+    del method.__wrapped__
+    return method
+
+
+async def _off_the_loop(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+        yield chunk
+
+
+class Client:
+    """`api_key` defaults to FITLINE_API_KEY. A busy service is tried `retries` more times.
+
+    Other keywords go to httpx.
+    """
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        api_key: str | None = None,
+        timeout: Any = TIMEOUT,
+        retries: int = 4,
+        **others: Any,
+    ) -> None:
+        self.http, self.retries = httpx.Client(**_settings(url, api_key, timeout, others)), retries
+
+    fit = _blocking(calls.fit)
+    predict = _blocking(calls.predict)
+    compare = _blocking(calls.compare)
+    plot = _blocking(calls.plot)
+    fit_table = _blocking(calls.fit_table)
+    plot_table = _blocking(calls.plot_table)
+    fit_batch = _blocking(calls.fit_batch)
+    fit_dataset = _blocking(calls.fit_dataset)
+    health = _blocking(calls.health)
+
+    def close(self) -> None:
+        self.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient:
+    """`Client`, with methods to await."""
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        api_key: str | None = None,
+        timeout: Any = TIMEOUT,
+        retries: int = 4,
+        **others: Any,
+    ) -> None:
+        self.http, self.retries = (
+            httpx.AsyncClient(**_settings(url, api_key, timeout, others)),
+            retries,
+        )
+
+    fit = _awaiting(calls.fit)
+    predict = _awaiting(calls.predict)
+    compare = _awaiting(calls.compare)
+    plot = _awaiting(calls.plot)
+    fit_table = _awaiting(calls.fit_table)
+    plot_table = _awaiting(calls.plot_table)
+    fit_batch = _awaiting(calls.fit_batch)
+    fit_dataset = _awaiting(calls.fit_dataset)
+    health = _awaiting(calls.health)
+
+    async def aclose(self) -> None:
+        await self.http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

@@ -1,0 +1,1 @@
+"""Pictures of a fit. matplotlib is loaded only when one is drawn."""

@@ -1,0 +1,235 @@
+"""The four kinds of picture."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import special
+
+from fitline.fitting.residuals import Details
+from fitline.plots import scenes
+from fitline.plots.canvas import BLUE, GREEN, INK, MUTED, ORANGE, RED, dots, label, remark
+from fitline.plots.scenes import Cloud, Descent
+from fitline.schemas.answers import Failure, Fit
+
+LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "least_squares": ("Least squares", {"color": BLUE, "linewidth": 3}),
+    "gradient_descent": (
+        "Gradient descent",
+        {"color": ORANGE, "linewidth": 2.2, "linestyle": "--"},
+    ),
+    "curve_fit": ("curve_fit", {"color": GREEN, "linewidth": 2.2, "linestyle": ":"}),
+}
+
+
+def _points(axes: Axes, cloud: Cloud) -> None:
+    dots(axes, cloud.x, cloud.y)
+    name = label(cloud.y_name, 40)
+    axes.set(
+        xlabel=f"predicted {name}" if cloud.x_name is None else label(cloud.x_name), ylabel=name
+    )
+
+
+def _line(axes: Axes, cloud: Cloud, fit: Fit, **look: Any) -> None:
+    if cloud.x_name is None:
+        ends = [cloud.x.min(), cloud.x.max()]
+        axes.plot(ends, ends, **look)
+    else:
+        grid, prediction = scenes.curve(fit, cloud.x)
+        axes.plot(grid, prediction.predictions, **look)
+
+
+def _legend(axes: Axes, cloud: Cloud, fit: Fit) -> None:
+    falling = (
+        cloud.x_name is not None and np.diff(scenes.curve(fit, cloud.x)[1].predictions).sum() < 0
+    )
+    axes.legend(loc="upper right" if falling else "upper left")
+
+
+def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
+    axes = figure.subplots()
+    _points(axes, cloud)
+    _line(
+        axes,
+        cloud,
+        answer,
+        color=BLUE,
+        linewidth=2,
+        label="fit" if cloud.x_name else "actual = predicted",
+    )
+    if cloud.x_name is not None:
+        grid, prediction = scenes.curve(answer, cloud.x)
+        bands = (
+            (prediction.confidence_interval, "confidence", 0.25),
+            (prediction.prediction_interval, "prediction", 0.09),
+        )
+        for band, name, alpha in bands:
+            if band:
+                edges = np.array([band.lower, band.upper], float)
+                axes.fill_between(
+                    grid,
+                    *edges,
+                    color=BLUE,
+                    alpha=alpha,
+                    linewidth=0,
+                    label=f"{confidence * 100:g}% {name} band",
+                )
+    quality = (
+        "" if answer.statistics.r_squared is None else f"R² = {answer.statistics.r_squared:.4f}, "
+    )
+    axes.set_title(f"{label(answer.equation, 76)}\n{quality}{answer.statistics.rows:,} rows")
+    _legend(axes, cloud, answer)
+
+
+def _parameters(answer: Fit) -> str:
+    slopes = ", ".join(f"{value:.5g}" for value in answer.coefficients[:2]) + ", …" * (
+        len(answer.terms) > 2
+    )
+    return f"slope{'s' * (len(answer.terms) > 1)} {slopes or 0}, intercept {answer.intercept:.5g}"
+
+
+def compare(
+    figure: Figure, results: Mapping[str, Fit | Failure], clouds: Mapping[str, Cloud]
+) -> None:
+    *panels, together = figure.subplots(2, 2).flat
+    fits = {method: result for method, result in results.items() if isinstance(result, Fit)}
+    for axes, (method, (name, look)) in zip(panels, LOOKS.items(), strict=True):
+        result = results.get(method)
+        if result:
+            _points(axes, clouds[method])
+        if isinstance(result, Fit):
+            _line(axes, clouds[method], result, **look)
+            axes.set_title(
+                f"{name}{'' if result.converged else ' (not converged)'}\n{_parameters(result)}"
+            )
+        else:
+            axes.set_title(f"{name}\n")
+            remark(
+                axes,
+                textwrap.fill(label(result.error.detail, 200), 40) if result else "Not asked for",
+                RED if result else MUTED,
+            )
+    together.set_title("All together\n")
+    for index, (method, answer) in enumerate(fits.items()):
+        name, look = LOOKS[method]
+        if index == 0:
+            _points(together, clouds[method])
+        _line(together, clouds[method], answer, label=f"{name}: {_parameters(answer)}", **look)
+    if fits:
+        _legend(together, clouds[method], answer)
+
+
+def loss(figure: Figure, run: Descent) -> None:
+    curve, *rest = np.atleast_1d(figure.subplots(1, 1 if run.path is None else 2))
+    colour, losses = RED if run.diverged else BLUE, run.losses
+    steps = _thinned(len(losses))
+    positive = losses[losses > 0]
+    if len(positive) and positive.max() / 30 > positive.min():
+        # A diverging loss reaches 1e308, where a log axis overflows.
+        losses = np.log10(np.maximum(losses, positive.min()))
+        curve.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        curve.yaxis.set_major_formatter(
+            lambda power, _: f"{10**power:g}" if abs(power) < 5 else f"1e{power:.0f}"
+        )
+    curve.plot(
+        steps,
+        losses[steps],
+        color=colour,
+        linewidth=2,
+        marker="o" if len(losses) < 60 else "",
+        markersize=4,
+    )
+    curve.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1))
+    curve.set(
+        xlabel="iteration",
+        ylabel="loss" if losses is run.losses else "loss (log scale)",
+        title=run.verdict,
+    )
+    if rest and run.path is not None and len(run.path):
+        _contours(rest[0], run, colour)
+
+
+def _thinned(count: int) -> np.ndarray:
+    """Every early step, where the action is, and fewer of the later ones."""
+    later = np.geomspace(300, count, 300).round().astype(int) - 1 if count > 300 else []
+    return np.unique([*range(min(count, 300)), *later]).astype(int)
+
+
+def _contours(axes: Axes, run: Descent, colour: str) -> None:
+    assert run.path is not None and run.bowl is not None
+    path, bowl = run.path, run.bowl
+    if run.diverged:  # follow it only until it has plainly left
+        path = path[: max(3, int(np.argmax(np.append(run.losses > 200 * run.losses[0], True))))]
+    path = path[_thinned(len(path))]
+    corners = np.vstack([path, [bowl.intercept, bowl.slope]])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    margin = 0.2 * np.where(high > low, high - low, np.abs(high) + 1)
+    intercepts, slopes = np.meshgrid(*np.linspace(low - margin, high + margin, 150).T)
+    heights = bowl.above_least_squares(intercepts, slopes)
+    depth = np.sqrt(heights - heights.min())
+    axes.contour(
+        intercepts,
+        slopes,
+        depth,
+        np.linspace(0, 1, 14)[1:] ** 1.6 * depth.max(),
+        colors="#c3cad4",
+        linewidths=0.8,
+    )
+    axes.plot(*path.T, "-o", color=colour, linewidth=1.3, markersize=3, label="descent")
+    axes.plot(*path[0], "s", color=INK, markersize=6, label="start")
+    axes.plot(bowl.intercept, bowl.slope, "*", color=ORANGE, markersize=13, label="least squares")
+    axes.set(xlabel="intercept", ylabel="slope", title="The path over the loss contours")
+    axes.grid(False)
+    axes.legend(loc="best")
+
+
+def diagnostics(figure: Figure, found: Details) -> None:
+    first, quantiles, spread, reach = figure.subplots(2, 2).flat
+    fitted, guide = found.y - found.residuals, {"color": BLUE, "linewidth": 1.2}
+    scaled, name = found.influence.studentized, "studentized residual"
+    if not np.isfinite(scaled).any():
+        scaled, name = (
+            found.whitened / (np.sqrt(np.mean(found.whitened**2)) or 1),
+            "scaled residual",
+        )
+
+    dots(first, fitted, found.residuals)
+    first.axhline(0, **guide)
+    first.set(title="Residuals against fitted", xlabel="fitted", ylabel="residual")
+
+    ordered = np.sort(scaled[np.isfinite(scaled)])
+    count = len(ordered)
+    tail = _thinned(count // 2)
+    ranks = np.arange(count) if count <= 1200 else np.unique([*tail, *(count - 1 - tail)])
+    normal = special.ndtri((ranks + 0.5) / count)
+    dots(quantiles, normal, ordered[ranks])
+    quantiles.plot(normal[[0, -1]], normal[[0, -1]], **guide)
+    quantiles.set(title="Normal Q-Q", xlabel="normal quantile", ylabel=name)
+
+    dots(spread, fitted, np.sqrt(np.abs(scaled)))
+    spread.axhline(0.822, **guide)  # the mean of √|z| for a normal z
+    spread.set(title="Scale-location", xlabel="fitted", ylabel=f"√|{name}|")
+
+    leverage, _, cooks = found.influence
+    reach.set(title="Residuals against leverage", xlabel="leverage", ylabel=name)
+    if not np.isfinite(cooks).any():
+        remark(reach, "Undefined for this fit")
+        return
+    dots(reach, leverage, scaled)
+    reach.axhline(0, **guide)
+    reach.xaxis.set_major_locator(ticker.MaxNLocator(5))
+    for index in np.argpartition(-np.nan_to_num(cooks), min(3, len(cooks) - 1))[
+        :3
+    ]:  # the most influential
+        place = {"xytext": (-4, 4), "textcoords": "offset points", "ha": "right"}
+        reach.annotate(
+            f"row {found.row[index]}",
+            (leverage[index], scaled[index]),
+            color=RED,
+            fontsize=8,
+            **place,
+        )
