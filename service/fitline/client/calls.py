@@ -135,9 +135,10 @@ def compare(x: Any, y: Any, **options: Any) -> Call[Compared]:
     )
 
 
-def plot(x: Any, y: Any, *, kind: str = "fit", format: str = "svg", **options: Any) -> Call[bytes]:
+def plot(x: Any, y: Any, **options: Any) -> Call[bytes]:
     """Draw a `kind` of picture (fit, loss, compare or diagnostics) in a `format` (svg or png)."""
-    return (yield from _data("plot", "plot", x, y, options, {"kind": kind, "format": format}))
+    picture = {name: options.pop(name, None) for name in ("kind", "format", "narrow")}
+    return (yield from _data("plot", "plot", x, y, options, picture))
 
 
 def fit_table(file: str | Path, target: str, **options: Any) -> Call[Fit]:

@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fitline.errors import InputError
+from fitline.schemas.options import Picture
 from fitline.schemas.report import printable
 
 INK, MUTED, BLUE, ORANGE, GREEN, RED = (
@@ -25,6 +26,7 @@ INK, MUTED, BLUE, ORANGE, GREEN, RED = (
     "#059669",
     "#dc2626",
 )
+NARROW = 4.4  # inches
 MOST_DOTS = 1200  # in a panel. More are drawn as a density, which hides no outlier
 WIDE_FONTS = (
     "Noto Sans CJK JP",
@@ -57,7 +59,7 @@ STYLE: Any = {
     "date.converter": "concise",
     "timezone": "UTC",
 }
-_DENSITY = colors.LinearSegmentedColormap.from_list("density", ["#9aa7b8", "#1e293b"])
+_DENSITY = colors.LinearSegmentedColormap.from_list("density", ["#aab4c2", "#566276"])
 _drawing = threading.Lock()  # matplotlib's settings and font caches belong to the whole process
 
 
@@ -68,15 +70,24 @@ def _families() -> list[str]:
     return ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed), "sans-serif"]
 
 
-def render(draw: Callable[[Figure], None], size: tuple[float, float], file_format: str) -> bytes:
-    out = io.BytesIO()
+def grid(figure: Figure, count: int) -> list[Axes]:
+    """Size the figure for its panels, and make them."""
+    if figure.get_figwidth() == NARROW:
+        figure.set_figheight(3.6 * count)
+        return list(figure.subplots(count, squeeze=False).flat)
+    figure.set_size_inches({1: (7.6, 4.8), 2: (9.6, 4.4), 4: (9.6, 7.2)}[count])
+    return list(figure.subplots((count + 1) // 2, min(count, 2), squeeze=False).flat)
+
+
+def render(draw: Callable[[Figure], None], picture: Picture) -> bytes:
+    out, file_format = io.BytesIO(), picture.format
     # A warning of a missing glyph would put users' text in the log.
     with (
         _drawing,
         mpl.rc_context({**STYLE, "font.family": _families()}),
         warnings.catch_warnings(action="ignore"),
     ):
-        figure = Figure(size, dpi=120, layout="constrained")
+        figure = Figure((NARROW if picture.narrow else 8, 4), dpi=120, layout="constrained")
         try:
             draw(figure)
             figure.savefig(

@@ -12,9 +12,9 @@ from scipy import special
 
 from fitline.fitting.residuals import Details
 from fitline.plots import scenes
-from fitline.plots.canvas import BLUE, GREEN, INK, MUTED, ORANGE, RED, dots, label, remark
-from fitline.plots.scenes import Cloud, Descent
-from fitline.schemas.answers import Failure, Fit
+from fitline.plots.canvas import BLUE, GREEN, INK, MUTED, ORANGE, RED, dots, grid, label, remark
+from fitline.plots.scenes import Bowl, Cloud, Descent
+from fitline.schemas.answers import Compared, Fit
 
 LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
     "least_squares": ("Least squares", {"color": BLUE, "linewidth": 3}),
@@ -39,8 +39,8 @@ def _line(axes: Axes, cloud: Cloud, fit: Fit, **look: Any) -> None:
         ends = [cloud.x.min(), cloud.x.max()]
         axes.plot(ends, ends, **look)
     else:
-        grid, prediction = scenes.curve(fit, cloud.x)
-        axes.plot(grid, prediction.predictions, **look)
+        xs, prediction = scenes.curve(fit, cloud.x)
+        axes.plot(xs, prediction.predictions, **look)
 
 
 def _legend(axes: Axes, cloud: Cloud, fit: Fit) -> None:
@@ -51,7 +51,7 @@ def _legend(axes: Axes, cloud: Cloud, fit: Fit) -> None:
 
 
 def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
-    axes = figure.subplots()
+    (axes,) = grid(figure, 1)
     _points(axes, cloud)
     _line(
         axes,
@@ -62,7 +62,7 @@ def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
         label="fit" if cloud.x_name else "actual = predicted",
     )
     if cloud.x_name is not None:
-        grid, prediction = scenes.curve(answer, cloud.x)
+        xs, prediction = scenes.curve(answer, cloud.x)
         bands = (
             (prediction.confidence_interval, "confidence", 0.25),
             (prediction.prediction_interval, "prediction", 0.09),
@@ -71,60 +71,55 @@ def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
             if band:
                 edges = np.array([band.lower, band.upper], float)
                 axes.fill_between(
-                    grid,
+                    xs,
                     *edges,
-                    color=BLUE,
-                    alpha=alpha,
-                    linewidth=0,
+                    facecolor=(BLUE, alpha),
+                    edgecolor=(BLUE, 0.35),
+                    linewidth=0.6,
                     label=f"{confidence * 100:g}% {name} band",
                 )
     quality = (
         "" if answer.statistics.r_squared is None else f"R² = {answer.statistics.r_squared:.4f}, "
     )
-    axes.set_title(f"{label(answer.equation, 76)}\n{quality}{answer.statistics.rows:,} rows")
+    equation = textwrap.fill(label(answer.equation, 300), int(9.5 * figure.get_figwidth()), max_lines=2, placeholder=" …")
+    axes.set_title(f"{equation}\n{quality}{answer.statistics.rows:,} rows")
     _legend(axes, cloud, answer)
 
 
 def _parameters(answer: Fit) -> str:
-    slopes = ", ".join(f"{value:.5g}" for value in answer.coefficients[:2]) + ", …" * (
+    slopes = ", ".join(f"{value:.4g}" for value in answer.coefficients[:2]) + ", …" * (
         len(answer.terms) > 2
     )
-    return f"slope{'s' * (len(answer.terms) > 1)} {slopes or 0}, intercept {answer.intercept:.5g}"
+    return f"slope{'s' * (len(answer.terms) > 1)} {slopes or 0}, intercept {answer.intercept:.4g}"
 
 
-def compare(
-    figure: Figure, results: Mapping[str, Fit | Failure], clouds: Mapping[str, Cloud]
-) -> None:
-    *panels, together = figure.subplots(2, 2).flat
-    fits = {method: result for method, result in results.items() if isinstance(result, Fit)}
+def compare(figure: Figure, compared: Compared, clouds: Mapping[str, Cloud]) -> None:
+    *panels, together = grid(figure, 4)
     for axes, (method, (name, look)) in zip(panels, LOOKS.items(), strict=True):
-        result = results.get(method)
-        if result:
-            _points(axes, clouds[method])
-        if isinstance(result, Fit):
-            _line(axes, clouds[method], result, **look)
-            axes.set_title(
-                f"{name}{'' if result.converged else ' (not converged)'}\n{_parameters(result)}"
-            )
-        else:
+        result = compared.results.get(method)
+        if not isinstance(result, Fit):
             axes.set_title(f"{name}\n")
-            remark(
-                axes,
-                textwrap.fill(label(result.error.detail, 200), 40) if result else "Not asked for",
-                RED if result else MUTED,
-            )
-    together.set_title("All together\n")
-    for index, (method, answer) in enumerate(fits.items()):
-        name, look = LOOKS[method]
-        if index == 0:
+            axes.set_axis_off()
+            why = label(result.error.detail, 200) if result else "Not asked for"
+            remark(axes, textwrap.fill(why, 40), RED if result else MUTED)
+            continue
+        _points(axes, clouds[method])
+        _line(axes, clouds[method], result, **look)
+        verdict = "" if result.converged else " (not converged)"
+        axes.set_title(f"{name}{verdict}\n{_parameters(result)}")
+        if not together.lines:
             _points(together, clouds[method])
-        _line(together, clouds[method], answer, label=f"{name}: {_parameters(answer)}", **look)
-    if fits:
-        _legend(together, clouds[method], answer)
+            together.set_title(f"All together\n{_parameters(result)}")
+        _line(together, clouds[method], result, label=name, **look)
+        _legend(together, clouds[method], result)
+    gaps = [gap for gap in compared.max_difference.values() if gap is not None]
+    if len(gaps) > 1:
+        shown = together.get_title("left").partition("\n")[2]
+        together.set_title(f"All together, at most {max(gaps):.2g} apart\n{shown}")
 
 
 def loss(figure: Figure, run: Descent) -> None:
-    curve, *rest = np.atleast_1d(figure.subplots(1, 1 if run.path is None else 2))
+    curve, *rest = grid(figure, 1 if run.path is None else 2)
     colour, losses = RED if run.diverged else BLUE, run.losses
     steps = _thinned(len(losses))
     positive = losses[losses > 0]
@@ -149,8 +144,8 @@ def loss(figure: Figure, run: Descent) -> None:
         ylabel="loss" if losses is run.losses else "loss (log scale)",
         title=run.verdict,
     )
-    if rest and run.path is not None and len(run.path):
-        _contours(rest[0], run, colour)
+    if run.bowl and run.path is not None and len(run.path):
+        _contours(rest[0], run, run.path, run.bowl, colour)
 
 
 def _thinned(count: int) -> np.ndarray:
@@ -159,9 +154,7 @@ def _thinned(count: int) -> np.ndarray:
     return np.unique([*range(min(count, 300)), *later]).astype(int)
 
 
-def _contours(axes: Axes, run: Descent, colour: str) -> None:
-    assert run.path is not None and run.bowl is not None
-    path, bowl = run.path, run.bowl
+def _contours(axes: Axes, run: Descent, path: np.ndarray, bowl: Bowl, colour: str) -> None:
     if run.diverged:  # follow it only until it has plainly left
         path = path[: max(3, int(np.argmax(np.append(run.losses > 200 * run.losses[0], True))))]
     path = path[_thinned(len(path))]
@@ -188,7 +181,7 @@ def _contours(axes: Axes, run: Descent, colour: str) -> None:
 
 
 def diagnostics(figure: Figure, found: Details) -> None:
-    first, quantiles, spread, reach = figure.subplots(2, 2).flat
+    first, quantiles, spread, reach = grid(figure, 4)
     fitted, guide = found.y - found.residuals, {"color": BLUE, "linewidth": 1.2}
     scaled, name = found.influence.studentized, "studentized residual"
     if not np.isfinite(scaled).any():
@@ -221,11 +214,12 @@ def diagnostics(figure: Figure, found: Details) -> None:
         return
     dots(reach, leverage, scaled)
     reach.axhline(0, **guide)
+    reach.margins(0.1)
     reach.xaxis.set_major_locator(ticker.MaxNLocator(5))
     for index in np.argpartition(-np.nan_to_num(cooks), min(3, len(cooks) - 1))[
         :3
     ]:  # the most influential
-        place = {"xytext": (-4, 4), "textcoords": "offset points", "ha": "right"}
+        place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
         reach.annotate(
             f"row {found.row[index]}",
             (leverage[index], scaled[index]),

@@ -15,7 +15,6 @@ from fitline.schemas.answers import Fit
 from fitline.schemas.options import Comparison, Options, Picture
 from fitline.schemas.parsing import comparison_options, fit_options, take
 
-ONE_PANEL, TWO_PANELS, FOUR_PANELS = (7.6, 4.8), (9.6, 4.4), (9.6, 7.2)
 
 
 def _options(given: dict[str, Any], picture: Picture, others: Sequence[str]) -> Options:
@@ -33,32 +32,19 @@ def _draw(options: Options, picture: Picture, source: Source) -> bytes:
     options = options.model_copy(update={"include": ()})
     problem = prepare(source, options)
     if isinstance(options, Comparison):
-        results = compare_problem(problem, options).results
-        clouds = {
-            name: scenes.cloud(problem, each if isinstance(each, Fit) else None)
-            for name, each in results.items()
-        }
-        return canvas.render(
-            partial(panels.compare, results=results, clouds=clouds), FOUR_PANELS, picture.format
-        )
-    if picture.kind == "loss":
-        run = scenes.descent(problem, options)
-        return canvas.render(
-            partial(panels.loss, run=run),
-            ONE_PANEL if run.path is None else TWO_PANELS,
-            picture.format,
-        )
-    if picture.kind == "diagnostics":
-        return canvas.render(
-            partial(panels.diagnostics, found=scenes.checks(problem, options)),
-            FOUR_PANELS,
-            picture.format,
-        )
-    (fit,) = answers(problem, options, None, Fit)
-    draw = partial(
-        panels.fit, cloud=scenes.cloud(problem, fit), answer=fit, confidence=options.confidence
-    )
-    return canvas.render(draw, ONE_PANEL, picture.format)
+        compared = compare_problem(problem, options)
+        fits = {name: fit for name, fit in compared.results.items() if isinstance(fit, Fit)}
+        clouds = {name: scenes.cloud(problem, fit) for name, fit in fits.items()}
+        draw = partial(panels.compare, compared=compared, clouds=clouds)
+    elif picture.kind == "loss":
+        draw = partial(panels.loss, run=scenes.descent(problem, options))
+    elif picture.kind == "diagnostics":
+        draw = partial(panels.diagnostics, found=scenes.checks(problem, options))
+    else:
+        (fit,) = answers(problem, options, None, Fit)
+        cloud = scenes.cloud(problem, fit)
+        draw = partial(panels.fit, cloud=cloud, answer=fit, confidence=options.confidence)
+    return canvas.render(draw, picture)
 
 
 def of_request(request: Mapping[str, Any], picture: Picture) -> bytes:

@@ -36,7 +36,7 @@ def has_one_axis(problem: Problem) -> bool:
     return len(features) == 1 and features[0].kind != "category"
 
 
-def cloud(problem: Problem, fit: Fit | None) -> Cloud:
+def cloud(problem: Problem, fit: Fit) -> Cloud:
     work.current.get().keep(80 * int(problem.summary.count[0]))
     assert problem.source.first.y is not None
     y_name = problem.source.first.y.name
@@ -44,9 +44,7 @@ def cloud(problem: Problem, fit: Fit | None) -> Cloud:
     if has_one_axis(problem):
         x = problem.source.reduce(lambda table: table.features[0].values, stacked)
         return Cloud(x, y, problem.design.features[0].name, y_name)
-    if fit is None or fit.model is None:
-        return Cloud(y[:0], y[:0], None, y_name)
-    _, predictor = models.unpack(fit.model)
+    _, predictor = models.unpack(models.load(fit))
     predictor = predictor._replace(
         directions=predictor.directions[:, :0], scales=predictor.scales[:, :0], unknowns={}
     )

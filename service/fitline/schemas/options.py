@@ -216,3 +216,4 @@ class Intervals(Strict):
 class Picture(Strict):
     kind: Annotated[Literal["fit", "loss", "compare", "diagnostics"], Lower] = "fit"
     format: Annotated[Literal["svg", "png"], Lower] = "svg"
+    narrow: bool = Field(False, description="Stack the panels, for a phone.")

@@ -3,6 +3,7 @@
 import { Problem, curlCall, post, pythonCall } from "./api.js";
 import { $, clearError, element, link, showError, showFit, showPlot } from "./view.js";
 
+const PHONE = matchMedia("(max-width: 600px)");
 const PAUSE = 150; // milliseconds without a change before fitting
 
 let file = null; // a chosen file; otherwise the text box is the data
@@ -66,7 +67,7 @@ function controlAtFault({ code, field }) {
 async function draw(send, options) {
   const kind = checked("kind");
   try {
-    showPlot(await (await send("plot", { ...options, kind })).blob(), kind);
+    showPlot(await (await send("plot", { ...options, kind, narrow: PHONE.matches })).blob(), kind);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     showPlot(null, kind, error.code === "diverged" ? "Descent diverged. Choose Loss to see how." : error.message);
@@ -152,6 +153,7 @@ $("controls").addEventListener("input", ({ target: control }) => {
 });
 $("controls").addEventListener("submit", (event) => event.preventDefault());
 $("kind").addEventListener("input", refresh);
+PHONE.addEventListener("change", refresh);
 $("sample").addEventListener("click", useSample);
 $("choose").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", ({ target: input }) => {

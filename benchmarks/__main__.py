@@ -1,0 +1,30 @@
+"""python -m benchmarks [--seed N] [SECTION...]"""
+
+import argparse
+import importlib
+import os
+import secrets
+
+# These pin OpenBLAS to an older CPU's kernels, which would slow the peers.
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(name, None)
+
+SECTIONS = ["process", "http", "files", "batch", "plots", "cli", "large", "load", "cluster"]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10_000))
+    arguments = parser.parse_args()
+
+    from benchmarks import data, table
+
+    data.reseed(arguments.seed)
+    table.begin(arguments.seed)
+    for section in arguments.sections or SECTIONS:
+        importlib.import_module(f"benchmarks.{section}").run()
+
+
+if __name__ == "__main__":
+    main()
