@@ -21,7 +21,10 @@ def run():
     work = f"{len(series):,} series of about 50"
     text = orjson.dumps({"series": series}, option=orjson.OPT_SERIALIZE_NUMPY)
     frame = pl.DataFrame(
-        {name: np.concatenate([np.broadcast_to(each[name], len(each["x"])) for each in series]) for name in ("id", "x", "y")}
+        {
+            name: np.concatenate([np.broadcast_to(each[name], len(each["x"])) for each in series])
+            for name in ("id", "x", "y")
+        }
     )
 
     def loop():
@@ -35,7 +38,9 @@ def run():
     def slopes(batch):
         return [result.coefficients[0] for result in batch.results]
 
-    table.race(work, "in process", lambda: slopes(fitline.fit_batch(series)), [(2, {"polars-ds": grouped})])
+    table.race(
+        work, "in process", lambda: slopes(fitline.fit_batch(series)), [(2, {"polars-ds": grouped})]
+    )
     with servers.fitline() as server, servers.Caller(server) as caller:
         message = servers.request("/fit/batch", text)
         answer = orjson.loads(caller.send(message)[1])
@@ -45,4 +50,10 @@ def run():
         table.row(work, "HTTP", ours, "local json.loads, linregress", theirs, 10)
         table.row(work, "HTTP", ours, "polars-ds in process", table.seconds(grouped))
         with fitline.Client(server.url) as client:
-            table.row(work, "client", table.seconds(lambda: client.fit_batch(series)), "local json.loads, linregress", theirs)
+            table.row(
+                work,
+                "client",
+                table.seconds(lambda: client.fit_batch(series)),
+                "local json.loads, linregress",
+                theirs,
+            )

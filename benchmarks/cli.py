@@ -32,8 +32,19 @@ def run():
             table.race(
                 f"CSV, {data.shape(x)}",
                 "CLI",
-                lambda: json.loads(output(FITLINE, "fit", path, "--target", "y", "--json"))["coefficients"],
-                [(target, {"pandas, statsmodels": lambda: json.loads(output(sys.executable, "-c", SCRIPT, path))})],
+                lambda: json.loads(output(FITLINE, "fit", path, "--target", "y", "--json"))[
+                    "coefficients"
+                ],
+                [
+                    (
+                        target,
+                        {
+                            "pandas, statsmodels": lambda: json.loads(
+                                output(sys.executable, "-c", SCRIPT, path)
+                            )
+                        },
+                    )
+                ],
                 lambda: output(sys.executable, "-c", "import numba"),
             )
     taken = table.seconds(lambda: output(FITLINE, "fit", "--help"))

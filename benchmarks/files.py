@@ -40,12 +40,22 @@ def race(client, path, name, rows, write, read):
         return peers.scikit_learn(frame.drop(columns="y"), frame["y"])
 
     best = {f"polars, {peer}": lambda peer=peer: local(peer) for peer in peers.fastest(x, y)}
-    table.race(work, "in process", lambda: fitline.fit_table(path, "y").coefficients, [(None, best)], path.read_bytes)
+    table.race(
+        work,
+        "in process",
+        lambda: fitline.fit_table(path, "y").coefficients,
+        [(None, best)],
+        path.read_bytes,
+    )
     group = (2, {"local pandas, scikit-learn": with_pandas}) if name == "CSV" else (None, best)
     table.race(work, "client", lambda: client.fit_table(path, "y").coefficients, [group])
 
 
 def run():
-    with tempfile.TemporaryDirectory() as folder, servers.fitline() as server, fitline.Client(server.url) as client:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        servers.fitline() as server,
+        fitline.Client(server.url) as client,
+    ):
         for name, how in FORMATS.items():
             race(client, Path(folder, "table.xlsx" if name == "xlsx" else "table"), name, *how)

@@ -32,8 +32,13 @@ def requests(ours, rivals):
         body = {"x": x.tolist(), "y": y.tolist()}
         race(ours, rivals, f"JSON rows, {shape(x)}", body, {"stock": stock, "tuned": tuned})
     frame = data.frame(x, y).drop("y")
-    for form, value in ("named columns", frame.to_dict(as_series=False)), ("records", frame.to_dicts()):
-        race(ours, rivals, f"JSON {form}, {shape(x)}", {"x": value, "y": y.tolist()}, {"tuned": None})
+    for form, value in (
+        ("named columns", frame.to_dict(as_series=False)),
+        ("records", frame.to_dicts()),
+    ):
+        race(
+            ours, rivals, f"JSON {form}, {shape(x)}", {"x": value, "y": y.tolist()}, {"tuned": None}
+        )
 
 
 def client(ours, rivals):
@@ -41,9 +46,16 @@ def client(ours, rivals):
         x, y = data.problem(100, 1)
 
         def by_hand():
-            return other.post("/tuned", json={"x": x.tolist(), "y": y.tolist()}).json()["coefficients"]
+            return other.post("/tuned", json={"x": x.tolist(), "y": y.tolist()}).json()[
+                "coefficients"
+            ]
 
-        table.race(shape(x), "client", lambda: service.fit(x, y).coefficients, [(None, {"httpx to tuned": by_hand})])
+        table.race(
+            shape(x),
+            "client",
+            lambda: service.fit(x, y).coefficients,
+            [(None, {"httpx to tuned": by_hand})],
+        )
         x, y = data.problem(1_000_000, 20)
         local = {"scikit-learn in process": lambda: peers.scikit_learn(x, y)}
         message = request("/empty", x.tobytes() + y.tobytes())

@@ -29,4 +29,6 @@ def run():
         size = len(fitline.plot(x, y, kind=kind))
         taken = table.seconds(lambda: fitline.plot(x, y, kind=kind))  # noqa: B023
         work, measured = f"{kind} plot, {data.shape(x)}", f"{taken:.2f} s, {size / 1e3:.0f} kB"
-        table.fact(work, "in process", measured, "about 1 s, under 1 MB", taken < 1.5 and size < 1e6)
+        table.fact(
+            work, "in process", measured, "about 1 s, under 1 MB", taken < 1.5 and size < 1e6
+        )

@@ -41,13 +41,29 @@ def awkward(x, y):
     plain("integers, ", (x * 100).astype(np.int64), y)
     plain("correlated 0.9, ", x + 3 * random.normal(size=(len(x), 1)) * x.std(axis=0), y)
     shifted = x + 1e6
-    race(f"offsets of 1e6, {shape(x)}", shifted, y, [(None, {"scikit-learn": lambda: peers.scikit_learn(shifted, y)})])
+    race(
+        f"offsets of 1e6, {shape(x)}",
+        shifted,
+        y,
+        [(None, {"scikit-learn": lambda: peers.scikit_learn(shifted, y)})],
+    )
     weights = random.uniform(0.5, 2, len(y))
-    race(f"weights, {shape(x)}", x, y, [(None, {"scikit-learn": lambda: peers.scikit_learn(x, y, weights)})], weights=weights)
+    race(
+        f"weights, {shape(x)}",
+        x,
+        y,
+        [(None, {"scikit-learn": lambda: peers.scikit_learn(x, y, weights)})],
+        weights=weights,
+    )
 
     twins = x.copy()
     twins[:, 1] = twins[:, 0] + 1e-4 * random.normal(size=len(x))
-    race(f"ill-conditioned, {shape(x)}", twins, y, [(3, {"scikit-learn": lambda: peers.scikit_learn(twins, y)})])
+    race(
+        f"ill-conditioned, {shape(x)}",
+        twins,
+        y,
+        [(3, {"scikit-learn": lambda: peers.scikit_learn(twins, y)})],
+    )
 
     named = data.frame(x, y).drop("y").to_pandas()
     race(f"data frame, {shape(x)}", named, y, [(None, peers.fastest(named, y))])
@@ -82,7 +98,10 @@ def methods(x, y):
         slopes, intercept = np.zeros(x.shape[1]), 0.0
         for _ in range(steps):
             errors = x @ slopes + (intercept - y)
-            slopes, intercept = slopes - 1e-4 * (errors @ x) / len(y), intercept - 1e-4 * errors.mean()
+            slopes, intercept = (
+                slopes - 1e-4 * (errors @ x) / len(y),
+                intercept - 1e-4 * errors.mean(),
+            )
         return slopes
 
     def descend(steps):
@@ -90,7 +109,14 @@ def methods(x, y):
 
     table.agree(descend(20).coefficients, loop(20))
     ours, theirs = table.seconds(lambda: descend(1000)), 50 * table.seconds(lambda: loop(20))
-    table.row(f"1,000 textbook steps, {shape(x)}", "in process", ours, "NumPy loop (20 steps × 50)", theirs, 300)
+    table.row(
+        f"1,000 textbook steps, {shape(x)}",
+        "in process",
+        ours,
+        "NumPy loop (20 steps × 50)",
+        theirs,
+        300,
+    )
 
     x, y = data.problem(100_000, 5)
 
@@ -109,10 +135,26 @@ def inference(x, y):
 
     x, y = data.problem(200_000, 10)
     fit, other = fitline.fit(x, y), sm.OLS(y, sm.add_constant(x)).fit()
-    peer = {"statsmodels": lambda: other.get_prediction(sm.add_constant(x)).summary_frame()["obs_ci_upper"]}
-    table.race(f"predict with intervals, {shape(x)}", "in process", lambda: fit.predict(x).prediction_interval.upper, [(None, peer)])
-    peer = {"statsmodels": lambda: sm.OLS(y, sm.add_constant(x)).fit().get_influence().cooks_distance[0]}
-    table.race(f"diagnostics, {shape(x)}", "in process", lambda: fitline.fit(x, y, include="diagnostics").diagnostics.cooks_distance, [(None, peer)])
+    peer = {
+        "statsmodels": lambda: other.get_prediction(sm.add_constant(x)).summary_frame()[
+            "obs_ci_upper"
+        ]
+    }
+    table.race(
+        f"predict with intervals, {shape(x)}",
+        "in process",
+        lambda: fit.predict(x).prediction_interval.upper,
+        [(None, peer)],
+    )
+    peer = {
+        "statsmodels": lambda: sm.OLS(y, sm.add_constant(x)).fit().get_influence().cooks_distance[0]
+    }
+    table.race(
+        f"diagnostics, {shape(x)}",
+        "in process",
+        lambda: fitline.fit(x, y, include="diagnostics").diagnostics.cooks_distance,
+        [(None, peer)],
+    )
 
 
 def terms():
@@ -127,7 +169,9 @@ def terms():
     def dummies(peer):
         return peers.fastest(pd.get_dummies(frame, drop_first=True).to_numpy(float), y)[peer]()
 
-    group = {f"get_dummies, {peer}": lambda peer=peer: dummies(peer) for peer in peers.fastest(x, y)}
+    group = {
+        f"get_dummies, {peer}": lambda peer=peer: dummies(peer) for peer in peers.fastest(x, y)
+    }
     race(f"10 categories, {shape(x)}", frame, y, [(None, group)])
 
 

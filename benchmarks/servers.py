@@ -29,9 +29,16 @@ def free_port():
 @contextlib.contextmanager
 def _serving(*arguments, **settings):
     port = free_port()
-    environment = os.environ | {f"FITLINE_{name.upper()}": str(value) for name, value in settings.items()}
+    environment = os.environ | {
+        f"FITLINE_{name.upper()}": str(value) for name, value in settings.items()
+    }
     command = [sys.executable, "-m", *arguments, "--port", str(port)]
-    server = Server(port, psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+    server = Server(
+        port,
+        psutil.Popen(
+            command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ),
+    )
     try:
         while not is_healthy(server):
             assert server.process.poll() is None, "the server did not start"

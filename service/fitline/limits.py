@@ -25,7 +25,7 @@ def _from_environment() -> Limits:
 
 
 def allowed(limit: str) -> int:
-    return getattr(work.current.get().limits or _from_environment(), limit)  # type: ignore[no-any-return]
+    return vars(work.current.get().limits or _from_environment())[limit]
 
 
 def enforce(limit: str, amount: int, what: str, field: str, remedy: str = "Ask for less") -> None:

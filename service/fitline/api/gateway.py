@@ -11,6 +11,7 @@ import time
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fitline.api import logs, metrics
@@ -28,25 +29,24 @@ _EXTRA_HEADERS = {
 _EXTRA_HEADERS["upload_stalled"] = [(b"connection", b"close")]
 
 
-async def as_problem(request: Request, error: Exception) -> None:
-    """Hand the router's own refusals on to the gateway."""
+async def refuse_route(_: Request, error: Exception) -> Response:
+    """The router's own refusals, as problems."""
     assert isinstance(error, HTTPException)
+    fault = FitlineError("not_found", "There is nothing at this path. See /docs.")
     if error.status_code == 405:
-        allowed = (error.headers or {}).get("Allow", "GET")
-        request.scope["fitline.allow"] = [(b"allow", allowed.encode())]
-        raise FitlineError("method_not_allowed", f"This path takes {allowed}. See /docs.")
-    raise FitlineError("not_found", "There is nothing at this path. See /docs.")
+        fault = FitlineError("method_not_allowed", "This path takes another method. See /docs.")
+    return Response(Problem.of(fault).to_json(), fault.status, error.headers, "application/problem+json")
 
 
 class Gateway:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app, self.settings = app, settings
-        self.key = settings.api_key and settings.api_key.get_secret_value().encode()
+        self.key = settings.api_key.get_secret_value().encode() if settings.api_key else b""
         self.prefix, self.numbers = secrets.token_hex(6).encode(), itertools.count(1)
 
     def _authorise(self, header: bytes) -> None:
         scheme, _, key = header.partition(b" ")
-        if self.key and not (
+        if not (
             hmac.compare_digest(key.strip(), self.key) and scheme.lower() == b"bearer"
         ):
             detail = "This service needs its API key. Send the header Authorization: Bearer KEY."
@@ -54,7 +54,8 @@ class Gateway:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         started, status, code = time.perf_counter(), 0, ""
         headers = scope["fitline.headers"] = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
@@ -73,7 +74,7 @@ class Gateway:
 
         problem = None
         try:
-            if scope["method"] == "POST":
+            if self.key and scope["method"] == "POST":
                 self._authorise(headers.get(b"authorization", b""))
             await self.app(scope, receive, stamped)
         except FitlineError as error:
@@ -106,7 +107,7 @@ async def _refuse(problem: Problem, scope: Scope, receive: Receive, send: Send) 
         (b"content-type", b"application/problem+json"),
         (b"content-length", b"%d" % len(body)),
     ]
-    headers += _EXTRA_HEADERS.get(problem.code, []) + scope.get("fitline.allow", [])
+    headers += _EXTRA_HEADERS.get(problem.code, [])
     await send({"type": "http.response.start", "status": problem.status, "headers": headers})
     await send({"type": "http.response.body", "body": body, "more_body": True})
     # Closing on a caller that is still sending would reset the connection, and lose it this answer.

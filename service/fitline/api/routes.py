@@ -1,11 +1,8 @@
 """The routes that do work. Each reads its own body: FastAPI would make an object of every number."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.routing import APIRoute
 
 from fitline.api import reference, serving
 from fitline.api.reference import described
@@ -20,14 +17,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
 
-class DirectRoute(APIRoute):
-    """These endpoints take the request alone, so there are no dependencies to solve."""
-
-    def get_route_handler(self) -> Callable[..., Any]:
-        return self.endpoint
-
-
-router = APIRouter(route_class=DirectRoute)
+router = APIRouter()
 
 
 @router.post("/fit", **described(answers.Fit, json=requests.FitRequest))

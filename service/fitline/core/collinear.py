@@ -26,7 +26,7 @@ def constant_terms(system: System) -> np.ndarray:
     gram = system.gram.real
     spread = gram.diagonal() - gram[0] * (gram[0] / gram[0, 0])
     first = np.arange(len(spread)) - np.maximum(system.power, 1) + 1
-    return (spread <= system.noise**2)[first][:-1] & ~system.kept & system.intercept  # type: ignore[no-any-return]
+    return (spread <= system.noise**2)[first][:-1] & ~system.kept & system.intercept
 
 
 def undetermined(system: System) -> np.ndarray:
@@ -35,7 +35,7 @@ def undetermined(system: System) -> np.ndarray:
     vectors = null_vectors(system)[~constant[system.dependent]]
     spread = np.linalg.norm(system.to_plain(system.orthonormal()).real, axis=0)
     moves = np.abs(system.to_plain(vectors).real) > np.outer(system.tolerances(vectors), spread)
-    return moves.any(axis=0)[:-1] | ~system.kept  # type: ignore[no-any-return]
+    return moves.any(axis=0)[:-1] | ~system.kept
 
 
 def shortest(system: System, solutions: Wide) -> Wide:

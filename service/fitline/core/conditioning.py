@@ -36,7 +36,7 @@ def _correlations(gram: Wide, distance: Wide, power: Integers) -> tuple[Floats, 
 def inverse_root(system: System) -> Floats:
     """Rows R with RᵀR the inverse correlation matrix. The system must have an intercept."""
     _, norms = _correlations(system.gram[None], system.distance[None], system.power)
-    return system.to_plain(system.orthonormal()).real[:, 1:-1] * norms  # type: ignore[no-any-return]
+    return system.to_plain(system.orthonormal()).real[:, 1:-1] * norms
 
 
 def condition_numbers(system: System) -> Floats:
@@ -53,7 +53,7 @@ def condition_numbers(system: System) -> Floats:
             root = inverse_root(system.at(s))
             inverse = root.T @ root
         smallest[s] = 1 / np.linalg.eigvalsh(inverse)[-1] if np.isfinite(inverse).all() else np.nan
-    return np.sqrt(largest / (smallest * numbers))  # type: ignore[no-any-return]
+    return np.sqrt(largest / (smallest * numbers))
 
 
 def float64_sufficed(system: System, estimates: Estimates) -> bool:

@@ -56,4 +56,4 @@ def breusch_pagan(summary: Summary) -> float:
     total = between + float(system.squares[-1].real)
     if tested == 0 or total <= system.noise[-1] ** 2:
         return math.nan
-    return float(special.chdtrc(tested, summary.count[0] * between / total))
+    return float(special.chdtrc(tested, summary.rows[0] * between / total))

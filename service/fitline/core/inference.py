@@ -32,7 +32,7 @@ def estimate(summary: Summary, system: System, solution: Wide, excess: Floats) -
     """`excess` is how far each solution's sum of squares lies above that of least squares."""
     series, width = solution.shape
     out = Estimates(np.empty((series, width - 1, 6)), np.empty((series, 14)))
-    _estimate(*system[:7], *system[8:], summary.count, summary.log_weight, solution, excess, *out)
+    _estimate(*system[:7], *system[8:], summary.rows, summary.log_weight, solution, excess, *out)
     return out
 
 
@@ -188,3 +188,5 @@ def _estimate(
             elif abs(table[s, j, ESTIMATE]) < 1e-313 and abs(value) > 1e-15 * spread * size:
                 flags |= UNDERFLOW
         figures[s, FLAGS] = flags
+        if not flags & DEPENDENT:  # true of one term beside an intercept; see `conditioning`
+            figures[s, CONDITION] = 1.0

@@ -1,15 +1,18 @@
 """Fitted values and their standard errors at new rows, from the centred form of a model."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline import parallel
-from fitline.core.compiled import Floats, Integers
+from fitline.core.compiled import Floats, Integers, kernel
 from fitline.core.dd import Wide
 from fitline.core.projection import piece_size, project
 from fitline.core.rows import Rows
 from fitline.core.summary import is_small
+
+ROUGH = 1e6  # below this doubt, the low parts of the directions change no digit that counts
 
 
 class Predictor(NamedTuple):
@@ -24,6 +27,20 @@ class Predictor(NamedTuple):
     noise: Floats  # the standard deviation of a row of weight 1, in the user's units, or NaN
     freedom: Floats  # 0 where the fit has no inference
     unknowns: dict[int, Wide]  # for collinear series: see `collinear.estimability_checks`
+
+
+@kernel
+def classical_directions(residuals: Wide, squares: Wide, doubt: Floats, sigma: Floats) -> tuple[Wide, Floats]:
+    """A predictor's directions and scales, from a factored stack."""
+    series, width = squares.shape
+    directions, scales = np.zeros((series, width - 1, width), np.complex128), np.zeros((series, width - 1))
+    for s in range(series):
+        for j in range(width - 1):
+            if squares[s, j].real > 0:
+                scales[s, j] = sigma[s] / math.sqrt(squares[s, j].real)
+                for k in range(j + 1):
+                    directions[s, j, k] = residuals[s, j, k] if doubt[s] > ROUGH else residuals[s, j, k].real
+    return directions, scales
 
 
 class Predicted(NamedTuple):
@@ -49,7 +66,7 @@ def predict(predictor: Predictor, rows: Rows) -> Predicted:
         with np.errstate(all="ignore"):
             spreads *= predictor.scales[series if len(centre) > 1 else [0]].T
             errors = np.sqrt(np.einsum("ij,ij->j", spreads, spreads))
-            return np.ldexp([values, errors], predictor.exponent[series, -1].astype(np.int32))  # type: ignore[no-any-return]
+            return np.ldexp([values, errors], predictor.exponent[series, -1].astype(np.int32))
 
     pieces = rows.pieces(piece_size(width)) if len(centre) == 1 and rows.length else [rows]
     values, errors = np.concatenate(parallel.spread(of_piece, pieces), axis=1)

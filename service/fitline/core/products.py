@@ -17,7 +17,7 @@ def _total(sums: Any) -> float:
     if WIDTH == 8:
         sums = sums + swap(sums, HALF)
     sums = sums + swap(sums, 2)
-    return first(sums + swap(sums, 1))  # type: ignore[no-any-return]
+    return first(sums + swap(sums, 1))
 
 
 @inner

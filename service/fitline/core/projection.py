@@ -31,8 +31,7 @@ def project(
     """
     high = np.empty((matrix.shape[1], rows.length))
     low = np.empty((0, 0) if fast else high.shape)
-    scratch = blocks(2, len(power))
-    _project(rows.layout, rows.offsets, power, centre, exponent, matrix, fast, scratch, high, low)
+    _project(rows.layout, rows.offsets, power, centre, exponent, matrix, fast, high, low)
     return high, low
 
 
@@ -89,10 +88,10 @@ def _project(
     exponent: Integers,
     matrix: Wide,
     fast: bool,
-    scratch: Floats,
     high: Floats,
     low: Floats,
 ) -> None:
+    scratch = blocks(2, len(power))
     z, z_low = scratch[0], scratch[1]
     scales = np.ones(len(power))
     for s in range(len(offsets) - 1):
@@ -116,16 +115,16 @@ def cross_products(vectors: Floats, factors: Floats, fast: bool) -> Wide:
     count = len(vectors)
     size = -(-count // TILE) * TILE
     gram = np.zeros((size, size), np.complex128)
-    scratch = blocks(2, size)
-    scratch.fill(0)
-    _cross_products(np.ascontiguousarray(vectors), factors, fast, scratch, gram)
+    _cross_products(np.ascontiguousarray(vectors), factors, fast, gram)
     return np.tril(gram[:count, :count]) + np.tril(gram[:count, :count], -1).T
 
 
 @kernel
 def _cross_products(
-    vectors: Floats, factors: Floats, fast: bool, scratch: Floats, gram: Wide
+    vectors: Floats, factors: Floats, fast: bool, gram: Wide
 ) -> None:
+    scratch = blocks(2, len(gram))
+    scratch.fill(0)
     z, nothing = scratch[0], scratch[1]
     for at in range(0, len(factors), BLOCK):
         scale = factors[at : at + BLOCK]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from fitline.core import dd
@@ -20,6 +20,7 @@ from fitline.core.lanes import WIDTH
 BLOCK = 256  # rows worked on at a time: 20 terms of them stay in the first-level cache
 ABSENT, FLOAT64, FLOAT32, INT64, INDICATOR = range(5)
 _KINDS = {np.dtype(np.float64): FLOAT64, np.dtype(np.float32): FLOAT32, np.dtype(np.int64): INT64}
+_NOWHERE: tuple[int, ...] = (0, 0, ABSENT, -1)
 
 
 class Term(NamedTuple):
@@ -37,10 +38,10 @@ class Rows(NamedTuple):
 
     @property
     def length(self) -> int:
-        return int(self.offsets[-1] - self.offsets[0])
+        return self.offsets.item(-1) - self.offsets.item(0)
 
     def without_y(self) -> "Rows":
-        return self._replace(layout=np.vstack([self.layout[:-1], [0, 0, ABSENT, -1]]))
+        return self._replace(layout=np.vstack([self.layout[:-1], _NOWHERE]))
 
     def pieces(self, size: int) -> list["Rows"]:
         """Cut a single series into runs of at most `size` rows."""
@@ -51,31 +52,38 @@ class Rows(NamedTuple):
         ]
 
 
+def _places(values: NDArray[Any], length: int, arrays: list[Any]) -> list[tuple[int, ...]]:
+    """Where a column lies in memory, or each row of a matrix of columns."""
+    if values.shape[-1] < length:
+        raise IndexError("a column is shorter than its offsets")
+    if values.dtype not in _KINDS or not values.flags.aligned:
+        values = values.astype(np.float64)
+    arrays.append(values)
+    address, strides, kind = values.ctypes.data, values.strides, _KINDS[values.dtype]
+    step = strides[-1] // values.itemsize
+    if len(strides) == 1:
+        return [(address, step, kind, -1)]
+    return [(address + k * strides[0], step, kind, -1) for k in range(len(values))]
+
+
 def rows_of(
-    columns: Sequence[NDArray[Any]],
+    columns: Sequence[NDArray[Any]] | NDArray[Any],
     terms: Sequence[Term],
     y: NDArray[Any] | None,
     weights: NDArray[Any] | None,
     offsets: Integers,
 ) -> Rows:
     arrays: list[Any] = []
-
-    def locate(values: NDArray[Any] | None) -> tuple[int, int, int, int]:
-        if values is None:
-            return 0, 0, ABSENT, -1
-        if len(values) < offsets[-1]:
-            raise IndexError("a column is shorter than its offsets")
-        if values.dtype not in _KINDS or not values.flags.aligned:
-            values = values.astype(np.float64)
-        arrays.append(values)
-        return values.ctypes.data, values.strides[0] // values.itemsize, _KINDS[values.dtype], -1
-
-    places = [locate(column) for column in columns]
-    layout = [*locate(weights)]
+    length = offsets.item(-1)
+    if isinstance(columns, np.ndarray):
+        places = _places(columns, length, arrays)
+    else:
+        places = [_places(column, length, arrays)[0] for column in columns]
+    layout = [_NOWHERE] if weights is None else _places(weights, length, arrays)
     for column, _, level in terms:
-        layout += places[column] if level < 0 else (*places[column][:2], INDICATOR, level)
-    layout += locate(y)
-    return Rows(np.array(layout).reshape(-1, 4), offsets, arrays)
+        layout.append(places[column] if level < 0 else (*places[column][:2], INDICATOR, level))
+    layout += [_NOWHERE] if y is None else _places(y, length, arrays)
+    return Rows(np.array(layout), offsets, arrays)
 
 
 @intrinsic
@@ -168,11 +176,11 @@ def fill_fast(
             out[j, i] = 0.0
 
 
+@register_jitable
 def blocks(count: int, width: int) -> Floats:
     """Scratch for `count` blocks of `width` terms, aligned to cache lines."""
     # The extra line per term keeps neighbouring terms out of each other's cache sets.
-    shape = (count, width, BLOCK + 8)
     size = count * width * (BLOCK + 8)
     memory = np.empty(size + 8)
-    skip = -memory.ctypes.data % 64 // 8
-    return memory[skip : skip + size].reshape(shape)
+    skip = -np.int64(memory.ctypes.data) % 64 // 8
+    return memory[skip : skip + size].reshape((count, width, BLOCK + 8))

@@ -28,7 +28,7 @@ SMALL = 400_000  # rows × width². Below it, extended precision costs less than
 class Summary(NamedTuple):
     """Weighted cross-products of z (see `rows`) for each series of a stack."""
 
-    count: Integers
+    rows: Integers
     log_weight: Floats  # Σ log w, for the likelihood
     gram: Wide  # Σ w·z·zᵀ, with w over 2^exponent[0]
     centre: Floats
@@ -62,7 +62,7 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
     width = len(power)
     if len(rows.offsets) > 2 or is_small(rows.length, width):
         out = empty(len(rows.offsets) - 1, power)
-        _summarise(rows.layout, rows.offsets, False, blocks(4, width), *out[:7])
+        _summarise(rows.layout, rows.offsets, False, *out[:7])
         return out
 
     # The cuts depend on the data's shape alone, so the answer does not depend on the cores.
@@ -74,7 +74,7 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
 
     def summarise_piece(k: int) -> None:
         fields = [field[k : k + 1] for field in out[:6]]
-        _summarise(rows.layout, offsets[k : k + 2], fast, blocks(4, width + TILE), *fields, power)
+        _summarise(rows.layout, offsets[k : k + 2], fast, *fields, power)
 
     parallel.spread(summarise_piece, range(pieces))
     return _merged(out)
@@ -91,9 +91,9 @@ def merge(summaries: Sequence[Summary]) -> Summary:
 
 def _merged(parts: Summary) -> Summary:
     out = empty(1, parts.power, parts.rounded)
-    out.count[0], out.log_weight[0] = parts.count.sum(), parts.log_weight.sum()
+    out.rows[0], out.log_weight[0] = parts.rows.sum(), parts.log_weight.sum()
     if parts.finite:
-        _merge(parts.count, *parts[2:7], out.gram[0], out.centre[0], out.reach[0], out.exponent[0])
+        _merge(parts.rows, *parts[2:7], out.gram[0], out.centre[0], out.reach[0], out.exponent[0])
     else:
         out.gram.fill(math.nan)
     return out
@@ -230,7 +230,6 @@ def _summarise(
     layout: Integers,
     offsets: Integers,
     fast: bool,
-    scratch: Floats,
     count: Integers,
     log_weight: Floats,
     gram: Wide,
@@ -242,7 +241,7 @@ def _summarise(
     width = len(power)
     size = (width + TILE - 1) // TILE * TILE if fast else 0
     tiled = np.zeros((size, size), np.complex128)
-    lines = np.zeros((4, max(BLOCK, width)))
+    scratch, lines = blocks(4, width + TILE), np.empty((4, max(BLOCK, width)))
     for s in range(len(offsets) - 1):
         start, stop = offsets[s], offsets[s + 1]
         count[s] = stop - start

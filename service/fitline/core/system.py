@@ -50,7 +50,7 @@ class System(NamedTuple):
     @property
     def units(self) -> Integers:
         """The powers of two that turn plain coefficients into the user's units."""
-        return self.exponent[..., -1:] - self.power * self.exponent  # type: ignore[no-any-return]
+        return self.exponent[..., -1:] - self.power * self.exponent
 
     def orthonormal(self) -> Wide:
         """Rows R with R·gram·Rᵀ = 1. Then RᵀR is the inverse of the cross-products."""
@@ -59,7 +59,7 @@ class System(NamedTuple):
 
     def tolerances(self, vectors: Wide) -> Floats:
         """The norm that rounding of the input alone could give each z · vector."""
-        return np.abs(vectors.real) @ self.noise  # type: ignore[no-any-return]
+        return np.abs(vectors.real) @ self.noise
 
     def basis(self, kind: int) -> Wide:
         return bases.build(kind, self.power, self.distance, self.gram, self.intercept)

@@ -32,6 +32,8 @@ def packed(values: Sequence[Any]) -> np.ndarray | None:
 
 
 def of(values: Any, name: str, field: str, first_row: int = 0) -> Raw:
+    if type(values) is np.ndarray and values.ndim:
+        return _of_array(values, name, field)
     if not is_list(values):
         raise InputError(
             "invalid_value", f"{title(name, field)} must be a list, one value per row.", field
@@ -56,7 +58,7 @@ def _of_array(values: Any, name: str, field: str) -> Raw:
     if array.ndim == 1 and array.dtype.kind == "b":
         return array.astype(np.int64)
     if array.ndim == 1 and array.dtype.kind == "m":
-        return array / np.timedelta64(1, "s")  # type: ignore[no-any-return]
+        return array / np.timedelta64(1, "s")
     return _of_list(array.tolist(), name, field)
 
 

@@ -48,10 +48,10 @@ class Design:
                     self.names.append(feature.name if power == 1 else f"{feature.name}^{power}")
         self.power = np.array([0, *(term.power for term in self.terms), 1])
         self.numeric = all(feature.kind == "number" for feature in features)
-
-    def own_origins(self) -> NDArray[np.int64]:
-        """For a stack of one: the second that each feature's times count from."""
-        return np.array([[feature.origin for feature in self.features]])
+        self.origins = np.array([[feature.origin for feature in features]])  # as a stack of one
+        self.factors = [
+            name if term.level < 0 else f"[{name}]" for name, term in zip(self.names, self.terms, strict=True)
+        ]
 
     def shifts(self, origins: NDArray[np.int64]) -> dd.Wide:
         """What `rows` took off each entry of z, in the user's units."""
@@ -62,7 +62,9 @@ class Design:
         return shifts
 
     def rows(self, table: Table, origins: NDArray[np.int64]) -> Rows:
-        columns = [column.values for column in table.features]
+        columns: Any = table.matrix
+        if columns is None:
+            columns = [column.values for column in table.features]
         for k, feature in enumerate(() if self.numeric else self.features):
             if feature.kind == "time":
                 starts = np.repeat(origins[:, k], np.diff(table.offsets))
@@ -75,16 +77,16 @@ class Design:
         )
 
 
-@lru_cache(maxsize=32)
-def _remembered(features: tuple[Feature, ...], time_unit: str) -> Design:
-    return Design(features, time_unit)
-
-
 def design_of(features: Sequence[Feature], time_unit: str, field: str) -> Design:
     remedy = "Use fewer columns, fewer categories or a lower degree"
     limits.enforce("max_terms", count_terms(features), "The number of terms", field, remedy)
-    small = len(features) <= 32 and all(not f.levels and len(f.name) < 100 for f in features)
-    return _remembered(tuple(features), time_unit) if small else Design(features, time_unit)
+    return Design(features, time_unit)
+
+
+@lru_cache(maxsize=32)
+def plain_design(names: tuple[str, ...], time_unit: str) -> Design:
+    """Of numbers to the first power. Small requests repeat theirs, so these are kept."""
+    return Design([Feature(name, "number") for name in names], time_unit)
 
 
 def whole_seconds(times: NDArray[Any]) -> NDArray[np.int64]:
@@ -95,7 +97,7 @@ def _since(times: NDArray[Any], origins: NDArray[np.int64]) -> NDArray[np.float6
     """Seconds from the origins. They are taken off as integers, so no digit of a time is lost."""
     whole = times.astype("M8[s]")
     fraction = (times - whole) / np.timedelta64(1, "s")
-    return (whole.astype(np.int64) - origins) + fraction  # type: ignore[no-any-return]
+    return (whole.astype(np.int64) - origins) + fraction
 
 
 def _as_number(label: str) -> float | str:
@@ -119,4 +121,4 @@ def _level_codes(table: Table, column: Column, levels: Sequence[str]) -> NDArray
             f"which the fit never saw. Use one of {listing(levels)}."
         )
         raise InputError("unknown_category", detail, column.field, table.row(index))
-    return codes  # type: ignore[no-any-return]
+    return codes

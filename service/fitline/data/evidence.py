@@ -203,10 +203,11 @@ def _odd_cell(
     return InputError("invalid_value", detail, column.field, cell.row, cell.file)
 
 
-def read_column(column: Wanted, raw: Raw, rules: Rules = Rules()) -> Column:  # noqa: B008
-    """Read a column that is all at hand."""
-    if isinstance(raw, np.ndarray) and raw.dtype.kind != "M" and column.kind in (None, "number"):
-        return Column(column.name, column.field, raw)
+def read_column(name: str, field: str, kind: str | None, raw: Raw) -> Column:
+    """Read a column of a request, which is all at hand."""
+    if isinstance(raw, np.ndarray) and raw.dtype.kind != "M" and kind in (None, "number"):
+        return Column(name, field, raw)
+    column, rules = Wanted(name, field, kind), Rules()
     try:
         reading = decide(column, gather(raw[:SAMPLE], rules), rules)
         return readings.convert(column.name, column.field, raw, reading, rules)

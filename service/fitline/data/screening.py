@@ -12,7 +12,7 @@ from fitline.errors import InputError
 
 
 def _missing(column: Column) -> NDArray[np.bool_]:
-    return column.values < 0 if column.kind == "category" else np.isnan(column.values)  # type: ignore[no-any-return]
+    return column.values < 0 if column.kind == "category" else np.isnan(column.values)
 
 
 def _unusable(table: Table) -> NDArray[np.uint8]:
@@ -95,5 +95,5 @@ def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
         y=columns[count],
         weights=weights,
         offsets=offsets,
-        positions=as_sent,
+        positions=as_sent, matrix=None,
     )

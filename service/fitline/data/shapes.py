@@ -9,9 +9,9 @@ import numpy as np
 
 from fitline import limits, work
 from fitline.data import cells, names
-from fitline.data.evidence import Wanted, read_column
+from fitline.data.evidence import read_column
 from fitline.data.readings import Raw
-from fitline.data.table import Column, Table, one_series, title
+from fitline.data.table import Column, Table, one_series
 from fitline.errors import InputError
 from fitline.schemas.model import Feature
 
@@ -28,7 +28,9 @@ _NUMBERED = [f"x{number}" for number in range(1, 101)]
 
 
 def _numbered(count: int) -> list[str]:
-    return _NUMBERED[:count] + [f"x{number}" for number in range(len(_NUMBERED) + 1, count + 1)]
+    if count <= len(_NUMBERED):
+        return _NUMBERED[:count]
+    return _NUMBERED + [f"x{number}" for number in range(len(_NUMBERED) + 1, count + 1)]
 
 
 def _check_width(count: int, field: str) -> None:
@@ -39,6 +41,8 @@ def _check_width(count: int, field: str) -> None:
 
 
 def columns_of(x: Any, field: str) -> Named:
+    if type(x) is list and x and type(x[0]) in (float, int, list):  # the usual shapes, quickly
+        return _of_rows(x, len(x[0]), field) if type(x[0]) is list else Named(("x",), (x,), True)
     if isinstance(x, Named):
         return x
     if isinstance(x, Mapping):
@@ -113,6 +117,8 @@ def vector(values: Any, field: str) -> Raw:
     """y or weights. A matrix or frame of one column is the same thing."""
     if isinstance(values, list) and (numbers := cells.packed(values)) is not None:
         return numbers
+    if type(values) is np.ndarray and values.ndim == 1:
+        return cells.of(values, field, field)
     if not cells.is_list(values) and not isinstance(values, Mapping):
         raise InputError("invalid_value", f"{field} must be a list, one number per row.", field)
     named = columns_of(values, field)
@@ -122,37 +128,44 @@ def vector(values: Any, field: str) -> Raw:
     return cells.of(named.values[0], field, field)
 
 
-def _read(wanted: Sequence[Wanted], raws: Sequence[Raw]) -> list[Column]:
-    for column, raw in zip(wanted, raws, strict=True):
-        if len(raw) != len(raws[0]):
-            first = wanted[0].field if column.field != wanted[0].field else title(*wanted[0][:2])
-            detail = f"{first} has {len(raws[0])} rows, but {title(*column[:2])} has {len(raw)}."
-            transposed = column.field == "y" and len(raw) == sum(w.field == "x" for w in wanted) > 1
-            remedy = (
-                "Send one list per row, not one per column." if transposed else "Make them equal."
-            )
-            raise InputError("shape_mismatch", f"{detail} {remedy}", column.field)
-    return list(map(read_column, wanted, raws))
+def _same_length(columns: Sequence[Column]) -> np.ndarray:
+    """The offsets of the table that these columns make."""
+    first, length = columns[0], len(columns[0].values)
+    for column in columns:
+        if len(column.values) != length:
+            name = first.field if column.field != first.field else first.title
+            detail = f"{name} has {length} rows, but {column.title} has {len(column.values)}."
+            width = sum(each.field == "x" for each in columns)
+            transposed = column.field == "y" and len(column.values) == width > 1
+            remedy = "Send one list per row, not one per column" if transposed else "Make them equal"
+            raise InputError("shape_mismatch", f"{detail} {remedy}.", column.field)
+    return one_series(length)
+
+
+def _numbers(values: Any, field: str) -> Column:
+    return read_column(field, field, "number", vector(values, field))
 
 
 def training_table(
     x: Any, y: Any, weights: Any, categorical: Sequence[str]
 ) -> tuple[Table, list[str]]:
     """The table, and the columns that `categorical` names."""
-    for field, value in ("x", x), ("y", y):
-        if value is None:
-            raise InputError("invalid_option", f"{field} is required: one entry per row.", field)
-    named = columns_of(x, "x")
-    forced = [names.find(name, named.names, "categorical") for name in categorical]
-    wanted = [Wanted(name, "x", "category" if name in forced else None) for name in named.names]
-    raws = [cells.of(values, name, "x") for name, values in zip(*named[:2], strict=True)]
-    for field, values in ("y", y), ("weights", weights):
-        if values is not None:
-            wanted.append(Wanted(field, field, "number"))
-            raws.append(vector(values, field))
-    columns, count = _read(wanted, raws), len(named.names)
-    weighting = None if weights is None else columns[-1]
-    return Table(columns[:count], columns[count], weighting, one_series(len(raws[0]))), forced
+    if x is None or y is None:
+        field = "x" if x is None else "y"
+        raise InputError("invalid_option", f"{field} is required: one entry per row.", field)
+    labels, values, _ = columns_of(x, "x")
+    forced = [names.find(name, labels, "categorical") for name in categorical]
+    if type(values) is np.ndarray and values.dtype.kind in "fi" and not forced:
+        matrix, features = values, [Column(name, "x", values[k]) for k, name in enumerate(labels)]
+    else:
+        matrix = None
+        features = [
+            read_column(name, "x", "category" if name in forced else None, cells.of(each, name, "x"))
+            for name, each in zip(labels, values, strict=True)
+        ]
+    target, weighting = _numbers(y, "y"), None if weights is None else _numbers(weights, "weights")
+    offsets = _same_length([*features, target, weighting or target])
+    return Table(features, target, weighting, offsets, matrix=matrix), forced
 
 
 def new_table(x: Any, weights: Any, features: Sequence[Feature], fields: tuple[str, str]) -> Table:
@@ -170,14 +183,9 @@ def new_table(x: Any, weights: Any, features: Sequence[Feature], fields: tuple[s
             f"The model has {len(features)} features, but rows of {field} have {len(named.names)}."
         )
         raise InputError("shape_mismatch", f"{detail} Send one list per row, as in the fit.", field)
-    wanted = [Wanted(feature.name, field, feature.kind) for feature in features]
-    raws = [
-        cells.of(named.values[k], each.name, field)
+    columns = [
+        read_column(each.name, field, each.kind, cells.of(named.values[k], each.name, field))
         for k, each in zip(chosen, features, strict=True)
     ]
-    if weights is not None:
-        wanted.append(Wanted(weights_field, weights_field, "number"))
-        raws.append(vector(weights, weights_field))
-    columns = _read(wanted, raws)
-    weighting = None if weights is None else columns.pop()
-    return Table(columns, None, weighting, one_series(len(raws[0])))
+    weighting = None if weights is None else _numbers(weights, weights_field)
+    return Table(columns, None, weighting, _same_length([*columns, weighting or columns[0]]))

@@ -27,9 +27,8 @@ class InMemory:
         self.first, self.named, self.loose = table, named, loose
         self.screened = False
         # A NaN or an infinity shows in the summary, so plain numbers are screened only then.
-        plain = all(c.labels is None and c.values.dtype.kind != "M" for c in table.features)
         weighted = table.weights is not None and not (table.weights.values > 0).all()
-        if weighted or options.missing == "drop" or not plain:
+        if weighted or options.missing == "drop" or not table.numeric:
             self.screen(options)
 
     def screen(self, options: Options) -> None:

@@ -34,7 +34,7 @@ class Survey(NamedTuple):
 
 
 def is_binary(values: np.ndarray) -> np.ndarray:
-    return (values == 0) | (values == 1)  # type: ignore[no-any-return]
+    return (values == 0) | (values == 1)
 
 
 def _finding(column: Column, degree: int, most_levels: int) -> Finding:

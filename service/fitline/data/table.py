@@ -45,10 +45,15 @@ class Table(NamedTuple):
     positions: NDArray[np.int64] | None = None  # where each row was, if some have been left out
     dropped: NDArray[np.int64] | int = 0  # how many of each series' rows had a missing value
     notes: tuple[str, ...] = ()  # of lines in a file that were not read as rows
+    matrix: NDArray[Any] | None = None  # the features again, if they are the rows of one array
 
     @property
     def length(self) -> int:
-        return int(self.offsets[-1])
+        return self.offsets.item(-1)
+
+    @property
+    def numeric(self) -> bool:
+        return self.matrix is not None or all(column.kind == "number" for column in self.features)
 
     @property
     def columns(self) -> list[Column]:
@@ -67,7 +72,7 @@ class Table(NamedTuple):
         y, weights = (column and column.taking(positions) for column in (self.y, self.weights))
         features = [column.taking(positions) for column in self.features]
         return self._replace(
-            features=features, y=y, weights=weights, offsets=offsets, positions=positions
+            features=features, y=y, weights=weights, offsets=offsets, positions=positions, matrix=None
         )
 
 

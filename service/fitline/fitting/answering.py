@@ -57,7 +57,7 @@ def _answers(problem: Problem, options: Options, new: NewRows | None, kind: type
     if with_model or table:
         predictor = uncertainty.predictor(problem, solved, judged, options)
         for s, fit in enumerate(fits if with_model else ()):
-            fit.model = models.model_of(problem, predictor, s, options.confidence)
+            fit.model = models.model_of(problem, predictor, s, options)
         if new and table:
             table = table if new.offsets is None else table._replace(offsets=new.offsets)
             weighted = problem.source.first.weights is not None
@@ -74,10 +74,10 @@ def _written(
 ) -> list[F]:
     design, (table, figures) = problem.design, solved.estimates
     method, centred, terms = options.method, options.fit_intercept, design.names
-    labels, factors = ["intercept", *terms][1 - centred :], equation.factors(design)
+    labels, factors = ["intercept", *terms][1 - centred :], design.factors
     assert problem.source.first.y is not None
-    target, legend = problem.source.first.y.name, equation.legend(design)
-    counts = problem.summary.count.tolist()
+    target, legend = problem.source.first.y.name, "" if design.numeric else equation.legend(design)
+    counts = problem.summary.rows.tolist()
     dropped = problem.left_out.dropped
     dropped = [0] * len(counts) if isinstance(dropped, int) else dropped.tolist()
     columns = (

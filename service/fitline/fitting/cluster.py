@@ -76,7 +76,7 @@ def _fold(
                 distributed.wait(root, timeout=0.1)
             for future in [future for future in sizes if future.done()]:
                 job.advance(sizes.pop(future))
-        return root.result()  # type: ignore[no-any-return]
+        return root.result()
     except distributed.KilledWorker:
         raise _unavailable("lost several workers on one partition. Give them more memory") from None
     except (concurrent.futures.CancelledError, distributed.CancelledError, OSError):

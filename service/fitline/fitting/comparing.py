@@ -43,7 +43,7 @@ def _difference(one: Fit | Failure, other: Fit | Failure) -> float | None:
         gaps = np.subtract(
             [one.intercept, *one.coefficients], [other.intercept, *other.coefficients]
         )
-    return listed(np.abs(gaps).max(keepdims=True))[0]  # type: ignore[no-any-return]
+    return listed(np.abs(gaps).max(keepdims=True))[0]
 
 
 def compare_request(request: Mapping[str, Any]) -> Compared:

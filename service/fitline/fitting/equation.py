@@ -12,13 +12,6 @@ def legend(design: Design) -> str:
     return f", with {', '.join(times)} in {design.time_unit}s since 1970-01-01 UTC" if times else ""
 
 
-def factors(design: Design) -> list[str]:
-    return [
-        f"·{name}" if term.level < 0 else f"·[{name}]"
-        for name, term in zip(design.names, design.terms, strict=True)
-    ]
-
-
 def write(
     intercept: float | None, coefficients: Sequence[float], names: Sequence[str], spread: float
 ) -> str:
@@ -29,7 +22,7 @@ def write(
     text = "" if intercept is None else format(intercept, style)
     for value, name in zip(coefficients, names, strict=True):
         if text:
-            text += f" - {-value:{style}}{name}" if value < 0 else f" + {value:{style}}{name}"
+            text += f" - {-value:{style}}·{name}" if value < 0 else f" + {value:{style}}·{name}"
         else:
-            text = f"{value:{style}}{name}"
+            text = f"{value:{style}}·{name}"
     return text

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from fitline import work
+from fitline.core.compiled import Floats
 from fitline.core.dd import Wide
 from fitline.core.prediction import Predictor
 from fitline.data import json_body
@@ -15,21 +16,21 @@ from fitline.errors import InputError, no_model
 from fitline.fitting.problem import Problem
 from fitline.schemas.answers import Fit
 from fitline.schemas.model import Model, Uncertainty, Vectors
+from fitline.schemas.options import Options
 
 
-def _trimmed(rows: list[list[float]]) -> list[list[float]]:
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    return rows
+def _listed(matrix: Floats, triangular: bool) -> list[list[float]]:
+    if not triangular:
+        return matrix.tolist()
+    return [matrix[k, : k + 1].tolist() for k in range(len(matrix))]
 
 
-def _vectors(matrix: Wide) -> Vectors:
-    low = matrix.imag
-    return Vectors(_trimmed(matrix.real.tolist()), _trimmed(low.tolist()) if low.any() else [])
+def _vectors(matrix: Wide, triangular: bool = False) -> Vectors:
+    low = _listed(matrix.imag, triangular) if np.count_nonzero(matrix.imag) else []
+    return Vectors(_listed(matrix.real, triangular), low)
 
 
-def model_of(problem: Problem, predictor: Predictor, series: int, confidence: float) -> Model:
+def model_of(problem: Problem, predictor: Predictor, series: int, options: Options) -> Model:
     features = problem.design.features
     if series:
         origins = zip(features, problem.origins[series].tolist(), strict=True)
@@ -37,12 +38,12 @@ def model_of(problem: Problem, predictor: Predictor, series: int, confidence: fl
     uncertainty, noise = None, float(predictor.noise[series])
     if (freedom := int(predictor.freedom[series])) > 0:
         directions, scales = (
-            _vectors(predictor.directions[series]),
+            _vectors(predictor.directions[series], options.covariance == "classical"),
             predictor.scales[series].tolist(),
         )
         weighted = problem.source.first.weights is not None
         known = noise if noise < np.inf else None
-        uncertainty = Uncertainty(directions, scales, freedom, confidence, known, weighted)
+        uncertainty = Uncertainty(directions, scales, freedom, options.confidence, known, weighted)
     unknowns = predictor.unknowns.get(series)
     return Model(
         1,

@@ -63,7 +63,7 @@ def dependent(problem: Problem, series: int, unknown: np.ndarray, options: Optio
     constant = collinear.constant_terms(problem.system.at(series))
     involved = names[1:][(unknown & ~constant)[1:]]
     found = [_constant(names[constant])] if constant.any() else []
-    rows = int(problem.summary.count[series])
+    rows = int(problem.summary.rows[series])
     too_few = rows < len(names) - 1 + options.fit_intercept
     if (len(involved) or too_few) and not options.l2:
         cause = (

@@ -59,7 +59,7 @@ def from_model(model: Model, table: Table, confidence: float | None) -> Predicti
     spread = model.uncertainty
     level = confidence or (spread.confidence if spread else 0.95)
     weighted = bool(spread and spread.weighted)
-    return predictions(design, design.own_origins(), predictor, table, level, weighted)[0]
+    return predictions(design, design.origins, predictor, table, level, weighted)[0]
 
 
 def predictions(

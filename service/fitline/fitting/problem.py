@@ -12,7 +12,7 @@ from fitline.core.compiled import Floats, Integers
 from fitline.core.rows import Rows
 from fitline.core.system import System, factor
 from fitline.data import survey
-from fitline.data.design import Design, design_of, whole_seconds
+from fitline.data.design import Design, design_of, plain_design, whole_seconds
 from fitline.data.source import InMemory, Source
 from fitline.data.table import Table
 from fitline.errors import InputError
@@ -58,29 +58,36 @@ def _with_rows(
 def prepare(source: Source, options: Options, extended: bool = False) -> Problem:
     """The first rows suggest the features. If later rows prove them wrong, all are surveyed."""
     limits.enforce("max_degree", options.degree, "degree", "degree")
+    first = source.first
+    if options.degree == 1 and first.length and first.numeric:  # there is nothing to survey
+        names = tuple([column.name for column in first.features])
+        return _prepare(source, plain_design(names, options.time_unit), options, extended)
+
+    def planned(found: survey.Survey) -> Problem:
+        if found.rows == 0:
+            raise _no_rows(first)
+        features = survey.features_of(found, options, source.named, source.loose)
+        return _prepare(source, design_of(features, options.time_unit, "x"), options, extended)
+
     look = partial(survey.survey, options.degree)
-    found = look(source.first)
+    found = look(first)
     if source.whole:
-        return _prepare(source, found, options, extended)
+        return planned(found)
     # Few rows cannot show that a column holds identifiers, or only 0 and 1.
     if found.rows > 2 * survey.MOST_LEVELS and not any(each.binary for each in found.findings):
         try:
-            return _prepare(source, found, options, extended)
+            return planned(found)
         except InputError as error:
             if error.code != "unknown_category":
                 raise
-    return _prepare(source, source.reduce(look, survey.merge), options, extended)
+    return planned(source.reduce(look, survey.merge))
 
 
-def _prepare(source: Source, found: survey.Survey, options: Options, extended: bool) -> Problem:
-    if found.rows == 0:
-        raise _no_rows(source.first)
-    features = survey.features_of(found, options, source.named, source.loose)
-    design = design_of(features, options.time_unit, "x")
+def _prepare(source: Source, design: Design, options: Options, extended: bool) -> Problem:
     origins = _origins(design, source.first)
     width = len(design.power)
     squares = len(origins) * width * width
-    work.current.get().expect((found.rows + 10 * width) * width * width, 400 * squares)
+    work.current.get().expect((source.first.length + 10 * width) * width * width, 400 * squares)
     fast = not extended and (source.whole or width > CHEAP_WIDTH)
     summarise = partial(_with_rows, design, origins, partial(_summarise, design.power, fast))
     summed, left_out = source.reduce(summarise, _merge)
@@ -93,18 +100,18 @@ def _prepare(source: Source, found: survey.Survey, options: Options, extended: b
     system = factor(summed, design.shifts(origins), options.fit_intercept)
     estimates = inference.estimate(summed, system, system.solution, np.zeros(len(origins)))
     problem = Problem(source, design, origins, summed, left_out, system, estimates)
-    if not summed.rounded and system.doubt.max() > conditioning.MOST_DOUBT:
+    if not summed.rounded and max(system.doubt.tolist()) > conditioning.MOST_DOUBT:
         problem = _refined(problem)
-    problem.estimates.figures[:, inference.CONDITION] = conditioning.condition_numbers(
-        problem.centred()
-    )
+    if width > 3 or not options.fit_intercept:
+        numbers = conditioning.condition_numbers(problem.centred())
+        problem.estimates.figures[:, inference.CONDITION] = numbers
     if summed.rounded and not conditioning.float64_sufficed(system.at(0), estimates):
-        return _prepare(source, found, options, extended=True)
+        return _prepare(source, design, options, extended=True)
     return problem
 
 
 def _origins(design: Design, table: Table) -> Integers:
-    origins = design.own_origins()
+    origins = design.origins
     if len(table.offsets) > 2:
         origins = np.repeat(origins, len(table.offsets) - 1, axis=0)
         for k, column in enumerate(table.features):

@@ -49,7 +49,7 @@ def _meat(
 def robust_errors(problem: Problem, solved: Solved, kind: str) -> robust.Sandwich | int:
     """The sandwich, or the row of leverage 1 that leaves HC2 and HC3 undefined."""
     system, solution, fast = problem.system.at(0), solved.solution[0], problem.summary.rounded
-    rows = int(problem.summary.count[0])
+    rows = int(problem.summary.rows[0])
     work.current.get().expect(1e6 + 4 * rows * len(solution) ** 2)
     matrix = robust.measuring_matrix(system, solution)
     meat = problem.reduce(partial(_meat, system, matrix, kind, fast), _join_meat)
@@ -80,7 +80,7 @@ class Details(NamedTuple):
 def details(problem: Problem, solved: Solved, inferred: bool) -> Details:
     """Leverage and what follows from it belong to least squares, so they need `inferred`."""
     system, fast = problem.system.at(0), problem.summary.rounded
-    count, width = int(problem.summary.count[0]), len(system.power)
+    count, width = int(problem.summary.rows[0]), len(system.power)
     work.current.get().expect(1e6 + 8 * count * width * width, 400 * count)
     matrix = robust.measuring_matrix(system, solved.solution[0])
 
@@ -127,4 +127,4 @@ def variance_inflation(problem: Problem) -> Floats:
         factors = np.square(conditioning.inverse_root(system)).sum(axis=0)
     if system.dependent.size:
         factors[collinear.undetermined(system)[1:]] = np.nan
-    return factors  # type: ignore[no-any-return]
+    return factors

@@ -38,7 +38,7 @@ def solve(problem: Problem, options: Options) -> Solved:
     solution, excess, outcomes = system.solution, np.zeros(len(flags)), None
     direct = options.method == "least_squares" and not options.penalised
     if direct and not any(flags):
-        return Solved(solution, Estimates(*map(np.copy, problem.estimates)), flags, None)
+        return Solved(solution, problem.estimates, flags, None)
     if direct:
         for s in (s for s, bits in enumerate(flags) if bits & inference.DEPENDENT):
             solution[s] = collinear.shortest(system.at(s), solution[s, None])[0]
@@ -69,7 +69,7 @@ def solve(problem: Problem, options: Options) -> Solved:
 
 def _outcome(problem: Problem, series: int, options: Options) -> Outcome:
     system, penalty = problem.system.at(series), Penalty(options.l1, options.l2, options.positive)
-    rows, width = int(problem.summary.count[series]), len(system.power)
+    rows, width = int(problem.summary.rows[series]), len(system.power)
     read_rows = partial(_read_rows, problem, system)
     job = work.current.get()
     if options.method == "least_squares":
@@ -130,16 +130,16 @@ def _schedule(problem: Problem, options: Options, rows: int) -> descent.Schedule
 
 def _read_rows(problem: Problem, system: System, basis: Wide) -> Floats:
     """Every row in this basis, times the root of its weight over the mean weight."""
-    mean_weight = system.gram[0, 0].real / problem.summary.count[0]
+    mean_weight = system.gram[0, 0].real / problem.summary.rows[0]
 
     def of_piece(piece: Rows) -> Floats:
         values, _ = project(
             piece, system.power, system.centre[None], system.exponent[None], basis[None]
         )
-        return (values * np.sqrt(weights_of(piece, system.exponent[0]) / mean_weight)).T  # type: ignore[no-any-return]
+        return (values * np.sqrt(weights_of(piece, system.exponent[0]) / mean_weight)).T
 
     def of_table(_: Table, rows: Rows) -> list[Floats]:
         return parallel.spread(of_piece, rows.pieces(piece_size(len(system.power))))
 
     pieces = problem.reduce(of_table, lambda parts: [piece for part in parts for piece in part])
-    return np.concatenate(pieces, out=np.empty((problem.summary.count[0], len(basis))))
+    return np.concatenate(pieces, out=np.empty((problem.summary.rows[0], len(basis))))

@@ -7,14 +7,12 @@ import numpy as np
 
 from fitline.core import collinear, inference, robust
 from fitline.core.inference import ADJUSTED, AIC, BIC, ERROR, FREEDOM, RESIDUAL_STD, SIGMA, F
-from fitline.core.prediction import Predictor
+from fitline.core.prediction import ROUGH, Predictor, classical_directions
 from fitline.fitting import notices, residuals
 from fitline.fitting.problem import Problem
 from fitline.fitting.solving import Solved
 from fitline.schemas.answers import Notice
 from fitline.schemas.options import Options
-
-ROUGH = 1e6  # below this doubt, the low parts of a covariance's root change no digit that counts
 
 
 class Judged(NamedTuple):
@@ -58,17 +56,19 @@ def judge(problem: Problem, solved: Solved, options: Options) -> Judged:
 
 def predictor(problem: Problem, solved: Solved, judged: Judged, options: Options) -> Predictor:
     system, figures = problem.system, solved.estimates.figures
-    directions, squares = system.residuals[:, :-1], system.squares[:, :-1].real
-    scales = figures[:, SIGMA, None] / np.sqrt(np.where(squares > 0, squares, np.inf))
-    noise, freedom = figures[:, RESIDUAL_STD], np.where(judged.inferred, figures[:, FREEDOM], 0)
+    sigma, noise = figures[:, SIGMA].copy(), figures[:, RESIDUAL_STD]
+    directions, scales = classical_directions(system.residuals, system.squares, system.doubt, sigma)
+    freedom = figures[:, FREEDOM]
+    if not all(judged.inferred):
+        freedom = np.where(judged.inferred, freedom, 0)
     if options.covariance != "classical":
         noise = noise * np.nan
         if judged.sandwich:
-            directions = judged.sandwich.root[None]
+            root = judged.sandwich.root[None]
+            directions = root if system.doubt[0] > ROUGH else root.real + 0j
             scales = np.ones(directions.shape[:2])
-        elif figures[0, SIGMA] > 0:
-            freedom[0] = 0
-    directions = np.where((system.doubt < ROUGH)[:, None, None], directions.real, directions)
+        elif sigma[0] > 0:  # a row of leverage 1
+            freedom = np.zeros(1)
     unknowns = {
         s: collinear.estimability_checks(system.at(s))
         for s, flags in enumerate(solved.flags)

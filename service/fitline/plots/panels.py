@@ -81,7 +81,9 @@ def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
     quality = (
         "" if answer.statistics.r_squared is None else f"R² = {answer.statistics.r_squared:.4f}, "
     )
-    equation = textwrap.fill(label(answer.equation, 300), int(9.5 * figure.get_figwidth()), max_lines=2, placeholder=" …")
+    equation = textwrap.fill(
+        label(answer.equation, 300), int(9.5 * figure.get_figwidth()), max_lines=2, placeholder=" …"
+    )
     axes.set_title(f"{equation}\n{quality}{answer.statistics.rows:,} rows")
     _legend(axes, cloud, answer)
 

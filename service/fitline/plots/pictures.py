@@ -16,7 +16,6 @@ from fitline.schemas.options import Comparison, Options, Picture
 from fitline.schemas.parsing import comparison_options, fit_options, take
 
 
-
 def _options(given: dict[str, Any], picture: Picture, others: Sequence[str]) -> Options:
     """Any kind can be drawn from the body of a fit."""
     if picture.kind == "compare":

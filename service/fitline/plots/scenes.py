@@ -37,7 +37,7 @@ def has_one_axis(problem: Problem) -> bool:
 
 
 def cloud(problem: Problem, fit: Fit) -> Cloud:
-    work.current.get().keep(80 * int(problem.summary.count[0]))
+    work.current.get().keep(80 * int(problem.summary.rows[0]))
     assert problem.source.first.y is not None
     y_name = problem.source.first.y.name
     y = problem.source.reduce(lambda table: table.y.values, stacked).astype(float)  # type: ignore[union-attr]
@@ -81,7 +81,7 @@ class Bowl(NamedTuple):
         tilt = slope - self.slope
         lift = intercept - self.intercept + tilt * self.mean
         penalty = self.options.l1 * np.abs(slope) + self.options.l2 * slope**2 / 2
-        return (lift**2 + tilt**2 * self.variance) / 2 + penalty  # type: ignore[no-any-return]
+        return (lift**2 + tilt**2 * self.variance) / 2 + penalty
 
 
 class Descent(NamedTuple):

@@ -20,7 +20,7 @@ class Answer(Struct, omit_defaults=True, gc=False):
         return msgspec.json.encode(self)
 
     def to_dict(self) -> dict[str, Any]:
-        return msgspec.to_builtins(self)  # type: ignore[no-any-return]
+        return msgspec.to_builtins(self)
 
 
 class Notice(Answer):

@@ -10,6 +10,7 @@ from fitline.errors import InputError, quote
 from fitline.schemas.options import Comparison, Options, Strict
 
 S = TypeVar("S", bound=Strict)
+DEFAULTS = Options.model_construct()
 
 # What other tools call our options.
 MEANT = {
@@ -71,6 +72,8 @@ def take(kind: type[S], given: dict[str, Any]) -> S:
 
 
 def fit_options(given: Mapping[str, Any], others: Iterable[str] = ()) -> Options:
+    if not given:
+        return DEFAULTS
     options = parse(Options, given, others)
     if options.model_fields_set - {"method"}:
         options.refuse_ignored()

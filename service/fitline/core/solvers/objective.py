@@ -72,7 +72,7 @@ def starting_point(system: System, loss: Objective, coefficients: Floats) -> Wid
             "The loss at the starting point is beyond float64. Start nearer to 0.",
             "initial_coefficients",
         )
-    return point  # type: ignore[no-any-return]
+    return point
 
 
 def coefficients_at(system: System, loss: Objective, points: Wide) -> Floats:
@@ -87,7 +87,7 @@ def in_user_units(system: System, plain: Floats) -> Floats:
     if not system.intercept:
         plain[:, 0] = 0
     with np.errstate(over="ignore"):
-        return np.ldexp(plain, system.units)[:, :-1] + 0.0  # type: ignore[no-any-return]
+        return np.ldexp(plain, system.units)[:, :-1] + 0.0
 
 
 def losses_in_units(system: System, losses: Floats) -> Floats:
