@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from fitline import machine, work
@@ -73,6 +73,19 @@ def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             failures.clear()  # or the traceback's cycle keeps the data alive
     return results
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """Make each item on another thread while the caller uses the one before."""
+    if _alone.get():
+        yield from items
+        return
+    with ThreadPoolExecutor(1, "fitline-ahead") as reader:
+        fetch = partial(reader.submit, copy_context().run, next, items, None)
+        coming: Future[Any] = fetch()
+        while (item := coming.result()) is not None:
+            coming = fetch()
+            yield item
 
 
 def fold(function: Callable[[T], R], items: Sequence[T], merge: Callable[[list[R]], R]) -> R:

@@ -35,7 +35,9 @@ async def refuse_route(_: Request, error: Exception) -> Response:
     fault = FitlineError("not_found", "There is nothing at this path. See /docs.")
     if error.status_code == 405:
         fault = FitlineError("method_not_allowed", "This path takes another method. See /docs.")
-    return Response(Problem.of(fault).to_json(), fault.status, error.headers, "application/problem+json")
+    return Response(
+        Problem.of(fault).to_json(), fault.status, error.headers, "application/problem+json"
+    )
 
 
 class Gateway:
@@ -46,9 +48,7 @@ class Gateway:
 
     def _authorise(self, header: bytes) -> None:
         scheme, _, key = header.partition(b" ")
-        if not (
-            hmac.compare_digest(key.strip(), self.key) and scheme.lower() == b"bearer"
-        ):
+        if not (hmac.compare_digest(key.strip(), self.key) and scheme.lower() == b"bearer"):
             detail = "This service needs its API key. Send the header Authorization: Bearer KEY."
             raise UnauthorizedError("unauthorized", detail)
 

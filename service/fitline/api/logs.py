@@ -22,13 +22,17 @@ def _line(as_json: bool, level: str, message: str, **fields: Any) -> str:
     return f"{stamp} {level} {message}{fields.get('trace', '')}"
 
 
-def access(as_json: bool, request: str, status: int, code: str, seconds: float, request_id: str) -> None:
+def access(
+    as_json: bool, request: str, status: int, code: str, seconds: float, request_id: str
+) -> None:
     # Through `logging`, this line would cost a fifth of a small request.
     if as_json:
         ms = round(seconds * 1000, 2)
         line = _line(True, "INFO", request, status=status, code=code, ms=ms, request_id=request_id)
     else:
-        line = _line(False, "INFO", f"{request} {status} {code or 'ok'} {seconds * 1000:.2f} ms {request_id}")
+        line = _line(
+            False, "INFO", f"{request} {status} {code or 'ok'} {seconds * 1000:.2f} ms {request_id}"
+        )
     sys.stderr.write(line + "\n")
 
 

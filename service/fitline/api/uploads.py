@@ -100,12 +100,14 @@ class Upload(contextlib.ExitStack):
         super().__init__()
         self.body, self.settings = body, settings
         self.form: _Form | None = None
+        self.loop = asyncio.get_running_loop()
 
     def _spool(self) -> IO[bytes]:
         create = tempfile.TemporaryFile if DESCRIPTORS.exists() else tempfile.NamedTemporaryFile
         with _disk():
             spool: IO[bytes] = create(prefix="fitline-", dir=self.settings.spool_dir)
-        self.callback(_close, spool)
+        # Freeing gigabytes takes a while, and neither the answer nor the event loop need wait.
+        self.callback(self.loop.run_in_executor, None, _close, spool)
         return spool
 
     def _write(self, chunks: Iterable[bytes]) -> None:
@@ -129,7 +131,7 @@ class Upload(contextlib.ExitStack):
         self.spool = self._spool()
         self.packed = self._spool() if self.body.gzipped else self.spool
         write = self._write_packed if self.body.gzipped else self._write
-        loop, writing = asyncio.get_running_loop(), None
+        writing = None
         held: list[bytes] = []
         try:
             async for chunk in self.body.chunks(file_limit(self.settings)):
@@ -137,7 +139,7 @@ class Upload(contextlib.ExitStack):
                 if len(held) > 256 or sum(map(len, held)) >= WRITE_BYTES:
                     if writing:
                         await writing
-                    writing, held = loop.run_in_executor(None, write, held), []
+                    writing, held = self.loop.run_in_executor(None, write, held), []
         finally:
             if writing:
                 await writing

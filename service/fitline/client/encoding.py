@@ -131,7 +131,9 @@ def as_arrow(x: Any, y: Any, weights: Any) -> ArrowTable | None:
             )
             if start == 0:
                 yield batch.schema.serialize().to_pybytes()
-            yield batch.serialize().to_pybytes()
+            message: Any = memoryview(batch.serialize())
+            # httpx copies each chunk, and a small copy stays in cache.
+            yield from (message[at : at + 2**19] for at in range(0, len(message), 2**19))
         yield END_OF_STREAM
 
     return ArrowTable(chunks, list(columns), roles)

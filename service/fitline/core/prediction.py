@@ -30,16 +30,23 @@ class Predictor(NamedTuple):
 
 
 @kernel
-def classical_directions(residuals: Wide, squares: Wide, doubt: Floats, sigma: Floats) -> tuple[Wide, Floats]:
+def classical_directions(
+    residuals: Wide, squares: Wide, doubt: Floats, sigma: Floats
+) -> tuple[Wide, Floats]:
     """A predictor's directions and scales, from a factored stack."""
     series, width = squares.shape
-    directions, scales = np.zeros((series, width - 1, width), np.complex128), np.zeros((series, width - 1))
+    directions, scales = (
+        np.zeros((series, width - 1, width), np.complex128),
+        np.zeros((series, width - 1)),
+    )
     for s in range(series):
         for j in range(width - 1):
             if squares[s, j].real > 0:
                 scales[s, j] = sigma[s] / math.sqrt(squares[s, j].real)
                 for k in range(j + 1):
-                    directions[s, j, k] = residuals[s, j, k] if doubt[s] > ROUGH else residuals[s, j, k].real
+                    directions[s, j, k] = (
+                        residuals[s, j, k] if doubt[s] > ROUGH else residuals[s, j, k].real
+                    )
     return directions, scales
 
 

@@ -120,9 +120,7 @@ def cross_products(vectors: Floats, factors: Floats, fast: bool) -> Wide:
 
 
 @kernel
-def _cross_products(
-    vectors: Floats, factors: Floats, fast: bool, gram: Wide
-) -> None:
+def _cross_products(vectors: Floats, factors: Floats, fast: bool, gram: Wide) -> None:
     scratch = blocks(2, len(gram))
     scratch.fill(0)
     z, nothing = scratch[0], scratch[1]

@@ -66,7 +66,8 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
         return out
 
     # The cuts depend on the data's shape alone, so the answer does not depend on the cores.
-    pieces = max(1, min(rows.length * (width + 8) // 1_500_000 + 2, 64, 2**23 // width**2))
+    worthwhile = min(rows.length * (width + 8) // 4_000_000, rows.length // (200 * width))
+    pieces = max(1, min(worthwhile + 2, 64, 2**23 // width**2))
     pieces = min(pieces + pieces % 2, math.ceil(rows.length / BLOCK))
     offsets = rows.offsets[0] + np.arange(pieces + 1) * rows.length // pieces
     fast = fast and bool(power.max() == 1)

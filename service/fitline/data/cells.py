@@ -17,8 +17,8 @@ from fitline.errors import InputError
 
 
 def is_list(value: Any) -> bool:
-    if isinstance(value, list):
-        return True
+    if type(value) is list or type(value) is np.ndarray:
+        return type(value) is list or value.ndim > 0
     sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
     return sized and not isinstance(value, str | bytes | dict | set | frozenset)
 

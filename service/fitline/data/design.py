@@ -50,7 +50,8 @@ class Design:
         self.numeric = all(feature.kind == "number" for feature in features)
         self.origins = np.array([[feature.origin for feature in features]])  # as a stack of one
         self.factors = [
-            name if term.level < 0 else f"[{name}]" for name, term in zip(self.names, self.terms, strict=True)
+            name if term.level < 0 else f"[{name}]"
+            for name, term in zip(self.names, self.terms, strict=True)
         ]
 
     def shifts(self, origins: NDArray[np.int64]) -> dd.Wide:

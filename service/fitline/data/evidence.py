@@ -1,17 +1,19 @@
 """Choose how to read a column from what its cells have in common, or say why there is no way."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fitline.data import readings, times
+from fitline.data import numbers, readings, times
 from fitline.data.readings import CATEGORY, COMMA, FLAGS, PLAIN, POINT, Raw, Reading, Rules
 from fitline.data.table import Column, title
 from fitline.errors import InputError, listing, quote
 
 SAMPLE = 1000  # cells to guess from. The rest check the guess as they are read
+_DECIMAL = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  # a point that cannot mark thousands
 
 
 class Cell(NamedTuple):
@@ -53,6 +55,11 @@ def gather(raw: Raw, rules: Rules, first_row: int = 0, file: str = "") -> Eviden
         tally = Tally(int(present.sum()), first, None)
         return Evidence(tally.fits, first, dict.fromkeys(kinds, tally), typed=True)
 
+    if obvious := _obvious(raw, rules):
+        first = Cell(first_row, raw[0][:200], file)
+        tally = Tally(len(raw), first, None, 0, frozenset([""]))
+        return Evidence(len(raw), first, dict.fromkeys(obvious, tally))
+
     cells = readings.cleaned(raw, rules)
     text, rows = cells.drop_nulls(), cells.is_not_null().arg_true()
     if text.is_empty():
@@ -76,6 +83,16 @@ def gather(raw: Raw, rules: Rules, first_row: int = 0, file: str = "") -> Eviden
             places = first_where(values.is_not_null()), first_where(values.is_null())
             tallies[reading] = Tally(values.count(), *places, checksum, frozenset(units))
     return Evidence(len(text), first, tallies)
+
+
+def _obvious(cells: pl.Series, rules: Rules) -> list[Reading]:
+    """The readings of a column of plain numbers, which is most columns, at a glance."""
+    if not rules.loose or rules.spelling.model_fields_set or cells.is_empty():
+        return []
+    if not cells.cast(pl.Int64, strict=False).has_nulls():
+        return [PLAIN, POINT, COMMA]
+    decimals = any(_DECIMAL.fullmatch(cell or "") for cell in cells.head(20))
+    return [PLAIN, POINT] if decimals and not numbers.plain(cells).has_nulls() else []
 
 
 def _hopeless(reading: Reading, tallies: dict[Reading, Tally], text: pl.Series) -> bool:

@@ -63,8 +63,16 @@ def require_complete(table: Table) -> None:
         refuse_weights(table, table.weights.values <= 0, "above 0")
 
 
+def used_rows(table: Table, drop_missing: bool) -> Table:
+    """The table without its rows of weight 0 and, if so asked, those with a missing value.
+
+    Plain numbers pass unread: a NaN or an infinity shows in their summary, and `screen` then names it.
+    """
+    weighted = table.weights is not None and not (table.weights.values > 0).all()
+    return screen(table, drop_missing) if weighted or drop_missing or not table.numeric else table
+
+
 def screen(table: Table, drop_missing: bool) -> Table:
-    """The table without its rows of weight 0 and, if so asked, those with a missing value."""
     flags, counted = _unusable(table), True
     if table.weights is not None:
         refuse_weights(table, table.weights.values < 0, "0 or more")
@@ -95,5 +103,6 @@ def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
         y=columns[count],
         weights=weights,
         offsets=offsets,
-        positions=as_sent, matrix=None,
+        positions=as_sent,
+        matrix=None,
     )

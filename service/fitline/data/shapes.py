@@ -137,7 +137,9 @@ def _same_length(columns: Sequence[Column]) -> np.ndarray:
             detail = f"{name} has {length} rows, but {column.title} has {len(column.values)}."
             width = sum(each.field == "x" for each in columns)
             transposed = column.field == "y" and len(column.values) == width > 1
-            remedy = "Send one list per row, not one per column" if transposed else "Make them equal"
+            remedy = (
+                "Send one list per row, not one per column" if transposed else "Make them equal"
+            )
             raise InputError("shape_mismatch", f"{detail} {remedy}.", column.field)
     return one_series(length)
 
@@ -160,7 +162,9 @@ def training_table(
     else:
         matrix = None
         features = [
-            read_column(name, "x", "category" if name in forced else None, cells.of(each, name, "x"))
+            read_column(
+                name, "x", "category" if name in forced else None, cells.of(each, name, "x")
+            )
             for name, each in zip(labels, values, strict=True)
         ]
     target, weighting = _numbers(y, "y"), None if weights is None else _numbers(weights, "weights")

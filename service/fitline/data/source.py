@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Protocol, TypeVar
 
-from fitline.data.screening import screen
+from fitline.data.screening import used_rows
 from fitline.data.table import Table
 from fitline.schemas.options import Options
 
@@ -24,15 +24,8 @@ class InMemory:
     whole = True
 
     def __init__(self, table: Table, options: Options, named: Collection[str], loose: bool = False):
-        self.first, self.named, self.loose = table, named, loose
-        self.screened = False
-        # A NaN or an infinity shows in the summary, so plain numbers are screened only then.
-        weighted = table.weights is not None and not (table.weights.values > 0).all()
-        if weighted or options.missing == "drop" or not table.numeric:
-            self.screen(options)
-
-    def screen(self, options: Options) -> None:
-        self.first, self.screened = screen(self.first, options.missing == "drop"), True
+        self.first = used_rows(table, options.missing == "drop")
+        self.named, self.loose = named, loose
 
     def reduce(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
         return function(self.first)

@@ -72,7 +72,12 @@ class Table(NamedTuple):
         y, weights = (column and column.taking(positions) for column in (self.y, self.weights))
         features = [column.taking(positions) for column in self.features]
         return self._replace(
-            features=features, y=y, weights=weights, offsets=offsets, positions=positions, matrix=None
+            features=features,
+            y=y,
+            weights=weights,
+            offsets=offsets,
+            positions=positions,
+            matrix=None,
         )
 
 

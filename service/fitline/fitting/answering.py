@@ -1,5 +1,6 @@
 """Solve a problem and write its answers: one per series, whatever route the data came by."""
 
+from itertools import cycle, islice, repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -72,50 +73,39 @@ def _answers(problem: Problem, options: Options, new: NewRows | None, kind: type
 def _written(
     problem: Problem, solved: Solved, judged: uncertainty.Judged, options: Options, kind: type[F]
 ) -> list[F]:
-    design, (table, figures) = problem.design, solved.estimates
-    method, centred, terms = options.method, options.fit_intercept, design.names
-    labels, factors = ["intercept", *terms][1 - centred :], design.factors
-    assert problem.source.first.y is not None
-    target, legend = problem.source.first.y.name, "" if design.numeric else equation.legend(design)
-    counts = problem.summary.rows.tolist()
+    """Each part of the answers is made for all the series at once, from columns."""
+    design, (table, figures), centred = problem.design, solved.estimates, options.fit_intercept
     dropped = problem.left_out.dropped
-    dropped = [0] * len(counts) if isinstance(dropped, int) else dropped.tolist()
-    columns = (
-        table[:, :, ESTIMATE].tolist(),
-        listed(table[:, 1 - centred :]),
-        listed(figures[:, : LOSS + 1]),
-        counts,
-        dropped,
-        problem.summary.reach[:, -1].tolist(),
-        judged.inferred,
+    rank, freedom, r_squared, *others, losses = listed(figures[:, : LOSS + 1].T)
+    statistics = map(
+        Statistics,
+        problem.summary.rows.tolist(),
+        repeat(0) if isinstance(dropped, int) else dropped.tolist(),
+        map(int, rank),
+        [each if each is None else int(each) for each in freedom],
+        r_squared,
+        repeat(centred),
+        *others,
     )
-    fits = []
-    for (intercept, *slopes), rows, numbers, count, left_out, reach, inferred in zip(
-        *columns, strict=True
-    ):
-        rank, freedom, r_squared, *others, loss = numbers
-        freedom = freedom if freedom is None else int(freedom)
-        statistics = Statistics(count, left_out, int(rank), freedom, r_squared, centred, *others)
-        inference = [Estimate(label, *row) for label, row in zip(labels, rows, strict=True)]
-        formula = f"{target} = {equation.write(intercept if centred else None, slopes, factors, reach)}{legend}"
-        inference_or_none = inference if inferred else None
-        fits.append(
-            kind(
-                method,
-                slopes,
-                intercept,
-                [loss],
-                True,
-                0,
-                terms[:],
-                formula,
-                statistics,
-                inference_or_none,
-                [],
-            )
-        )
+    labels = ["intercept", *design.names][1 - centred :]
+    rows = map(Estimate, cycle(labels), *listed(table[:, 1 - centred :].reshape(-1, 6).T))
+    inferences = [list(islice(rows, len(labels))) for _ in losses]
+    intercepts, slopes = table[:, 0, ESTIMATE].tolist(), table[:, 1:, ESTIMATE].tolist()
+    assert problem.source.first.y is not None
+    target, spreads = problem.source.first.y.name, problem.summary.reach[:, -1].tolist()
+    equations = equation.write(target, design, intercepts if centred else None, slopes, spreads)
+
+    method, terms = options.method, design.names
+    parts = zip(slopes, intercepts, losses, equations, statistics, inferences, strict=True)
+    fits = [
+        kind(method, slope, intercept, [loss], True, 0, terms[:], formula, stats, inference, [])
+        for slope, intercept, loss, formula, stats, inference in parts
+    ]
     for s, found in judged.notices.items():
         fits[s].warnings = found
+    for fit, inferred in zip(fits, judged.inferred, strict=True):
+        if not inferred:
+            fit.inference = None
     return fits
 
 

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fitline import work
 from fitline.data import cells, shapes
-from fitline.data.shapes import Named
 from fitline.data.source import InMemory
 from fitline.errors import InputError
 from fitline.fitting import single, stacks
@@ -19,76 +18,98 @@ from fitline.schemas.answers import Batch, Identifier, Problem, SeriesFailure
 from fitline.schemas.options import Options
 from fitline.schemas.parsing import fit_options, unknown_field
 
-PLAIN_FIELDS = {"id", "x", "y"}
-
-
-class Series(NamedTuple):
-    data: Mapping[str, Any]  # as sent, but with x and predict_at as `Named` columns
-    shape: tuple[Any, ...]  # series of one shape can be laid end to end
-    length: int
+Series = dict[str, Any]
+FIELDS = {"id", *single.DATA_FIELDS}
 
 
 def _identifier(entry: Any, index: int) -> Identifier:
     value = entry.get("id", index) if isinstance(entry, dict) else index
+    if type(value) is str or type(value) is int:
+        return value
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value)):
         return value
-    raise InputError(
-        "invalid_value", f"The id of series {index} must be text or a number.", "series", index
-    )
+    detail = f"The id of series {index} must be text or a number."
+    raise InputError("invalid_value", detail, "series", index)
 
 
-def _series(entry: Any) -> Series:
+def _data(entry: Any) -> Series:
+    """A series' fields, without the nulls."""
     if not isinstance(entry, dict):
         raise InputError("invalid_value", "A series must be an object with id, x and y.", "series")
-    if entry.keys() == PLAIN_FIELDS:
-        data = {"x": entry["x"], "y": entry["y"]}
-    else:
-        data, others = single.split(entry)
-        for name in others.keys() - {"id"}:
-            if name in Options.model_fields:
-                detail = f"{name} goes beside series, not inside one: options apply to them all."
-                raise InputError("invalid_option", detail, name)
-            raise unknown_field(str(name), ["id", *single.DATA_FIELDS])
-    shape: list[Any] = []
+    data, others = single.split(entry)
+    for name in others.keys() - {"id"}:
+        if name in Options.model_fields:
+            detail = f"{name} goes beside series, not inside one: options apply to them all."
+            raise InputError("invalid_option", detail, name)
+        raise unknown_field(str(name), sorted(FIELDS))
+    return data
+
+
+def _is_flat(values: Any) -> bool:
+    if type(values) is np.ndarray:
+        return values.ndim == 1 and values.dtype.kind != "O"
+    return type(values) is list and len(values) > 0 and type(values[0]) in (float, int, str)
+
+
+def _sorted_out(entry: Any) -> tuple[Series, tuple[Any, ...], int]:
+    """A series, its shape and its length. Series of one shape can be laid end to end."""
+    if type(entry) is dict and len(entry) == 3 and "id" in entry:  # the usual kind, quickly
+        x, y = entry.get("x"), entry.get("y")
+        if _is_flat(x) and _is_flat(y):
+            return entry, (1,), len(y)  # type: ignore[arg-type]
+    data, shape, width = _data(entry), [], 1
     for field, value in data.items():
-        if value is not None and field in ("x", "predict_at"):
-            data[field] = shapes.columns_of(value, field)
-            shape.append(tuple(data[field].names))
         shape.append(field)
-    return Series(data, tuple(shape), len(data["y"]) if cells.is_list(data.get("y")) else 0)
+        if field in ("x", "predict_at") and not _is_flat(value):
+            data[field] = shapes.columns_of(value, field)
+            shape.append(str(data[field].names))
+            width = max(width, len(data[field].names))
+    return data, (width, *shape), len(data["y"]) if cells.is_list(data.get("y")) else 0
 
 
-def _joined(parts: Sequence[Any], lengths: list[int]) -> Any:
-    if not all(map(cells.is_list, parts)) or list(map(len, parts)) != lengths:
-        raise NotStackable
+def _joined(parts: Sequence[Any]) -> tuple[Any, list[int]]:
+    """The parts end to end, and their lengths."""
     kinds = set(map(type, parts))
-    if (
-        kinds == {np.ndarray}
-        and len({(part.dtype, part.ndim) for part in parts}) == 1
-        and parts[0].ndim == 1
-    ):
-        return np.concatenate(parts)
-    if not kinds <= {list, tuple, range, np.ndarray}:
+    if kinds == {shapes.Named}:
+        columns = [_joined(same) for same in zip(*(part.values for part in parts), strict=True)]
+        if any(lengths != columns[0][1] for _, lengths in columns):
+            raise NotStackable
+        return parts[0]._replace(values=[values for values, _ in columns]), columns[0][1]
+    if kinds == {np.ndarray} and {(part.dtype, part.ndim) for part in parts} == {
+        (parts[0].dtype, 1)
+    }:
+        return np.concatenate(parts), list(map(len, parts))
+    if not kinds <= {list, tuple, range}:
         raise NotStackable
-    return list(chain.from_iterable(parts))
+    return list(chain.from_iterable(parts)), list(map(len, parts))
 
 
-def _stacked(
-    series: Sequence[Series], x: str, vectors: Sequence[str]
-) -> tuple[dict[str, Any], np.ndarray]:
-    """The fields `x` and `vectors` of the series, end to end, and where each series starts."""
-    first = series[0].data
-    if not isinstance(first.get(x), Named):
+def _stacked(series: Sequence[Series], *fields: str) -> tuple[list[Any], np.ndarray]:
+    """These fields of the series, end to end, and where each series starts."""
+    joined = {
+        name: _joined([each[name] for each in series]) for name in fields if name in series[0]
+    }
+    lengths = [lengths for _, lengths in joined.values()]
+    if not lengths or any(each != lengths[0] for each in lengths):
         raise NotStackable
-    columns = list(zip(*(each.data[x].values for each in series), strict=True))
-    lengths = [len(part) if cells.is_list(part) else 0 for part in columns[0]]
-    data = {x: first[x]._replace(values=[_joined(parts, lengths) for parts in columns])}
-    for field in first.keys() & vectors:
-        data[field] = _joined([each.data[field] for each in series], lengths)
-    return data, np.array([0, *accumulate(lengths)])
+    values = [joined[name][0] if name in joined else None for name in fields]
+    return values, np.array([0, *accumulate(lengths[0])])
 
 
+def _build(series: Sequence[Series], options: Options) -> tuple[InMemory, NewRows | None]:
+    if len(series) == 1:
+        return single.source_of(series[0], options), single.new_rows(series[0])
+    (x, y, weights), offsets = _stacked(series, "x", "y", "weights")
+    table, named = shapes.training_table(x, y, weights, options.categorical)
+    new = None
+    if "predict_at" in series[0]:
+        (x, weights), starts = _stacked(series, "predict_at", "predict_weights")
+        new = NewRows(x, weights, starts)
+    return InMemory(table._replace(offsets=offsets), options, named), new
+
+
+@stacks.uncollected()
 def fit_batch_request(request: Mapping[str, Any]) -> Batch:
     options = fit_options({k: v for k, v in request.items() if k != "series"}, ["series"])
     entries = request.get("series")
@@ -99,30 +120,17 @@ def fit_batch_request(request: Mapping[str, Any]) -> Batch:
     ids = [_identifier(entry, index) for index, entry in enumerate(entries)]
     results: dict[int, stacks.Result] = {}
     series: dict[int, Series] = {}
-    alike = defaultdict(list)
+    alike: dict[tuple[Any, ...], dict[int, int]] = defaultdict(dict)
     for index, entry in enumerate(entries):
         try:
-            series[index] = one = _series(entry)
-            alike[one.shape].append(index)
+            series[index], shape, length = _sorted_out(entry)
+            alike[shape][index] = length
         except InputError as error:
             results[index] = SeriesFailure(Problem.of(error), ids[index])
 
     def build(members: Sequence[int]) -> tuple[InMemory, NewRows | None]:
-        chosen = [series[k] for k in members]
-        if len(chosen) == 1:
-            return single.source_of(chosen[0].data, options), single.new_rows(chosen[0].data)
-        data, offsets = _stacked(chosen, "x", ("y", "weights"))
-        table, named = shapes.training_table(
-            data["x"], data.get("y"), data.get("weights"), options.categorical
-        )
-        new = None
-        if "predict_at" in chosen[0].data:
-            data, starts = _stacked(chosen, "predict_at", ("predict_weights",))
-            new = NewRows(data["predict_at"], data.get("predict_weights"), starts)
-        return InMemory(table._replace(offsets=offsets), options, named), new
+        return _build([series[k] for k in members], options)
 
-    lengths = {index: one.length for index, one in series.items()}
-    for members in alike.values():
-        x = series[members[0]].data.get("x")
-        results |= stacks.fit_alike(members, lengths, len(x.names) if x else 1, build, options, ids)
+    for (columns, *_), lengths in alike.items():
+        results |= stacks.fit_alike(lengths, columns, build, options, ids)
     return Batch([results[index] for index in range(len(entries))])

@@ -72,9 +72,9 @@ def _fit_groups(part: Part, cast: Cast, chosen: list[readings.Reading], options:
         ), None
 
     in_order = sorted(range(len(ids)), key=lambda k: members[k][0])
-    results = stacks.fit_alike(
-        in_order, dict(enumerate(lengths.tolist())), len(table.features), build, options, ids
-    )
+    with stacks.uncollected():
+        sizes = dict(enumerate(lengths.tolist()))
+        results = stacks.fit_alike(sizes, len(table.features), build, options, ids)
     failures = [result.error for result in results.values() if isinstance(result, SeriesFailure)]
     for problem in failures[:20]:  # each look-up reads the file again
         if problem.row is not None and (place := reader.place(problem.row)):

@@ -11,9 +11,9 @@ from fitline.core import conditioning, dd, inference, refinement, summary
 from fitline.core.compiled import Floats, Integers
 from fitline.core.rows import Rows
 from fitline.core.system import System, factor
-from fitline.data import survey
+from fitline.data import screening, survey
 from fitline.data.design import Design, design_of, plain_design, whole_seconds
-from fitline.data.source import InMemory, Source
+from fitline.data.source import Source
 from fitline.data.table import Table
 from fitline.errors import InputError
 from fitline.schemas.options import Options
@@ -91,11 +91,6 @@ def _prepare(source: Source, design: Design, options: Options, extended: bool) -
     fast = not extended and (source.whole or width > CHEAP_WIDTH)
     summarise = partial(_with_rows, design, origins, partial(_summarise, design.power, fast))
     summed, left_out = source.reduce(summarise, _merge)
-    if not summed.finite:
-        if not isinstance(source, InMemory) or source.screened:
-            raise beyond_float64()
-        source.screen(options)
-        return prepare(source, options, extended)
 
     system = factor(summed, design.shifts(origins), options.fit_intercept)
     estimates = inference.estimate(summed, system, system.solution, np.zeros(len(origins)))
@@ -123,7 +118,11 @@ def _origins(design: Design, table: Table) -> Integers:
 def _summarise(
     power: Integers, fast: bool, table: Table, rows: Rows
 ) -> tuple[summary.Summary, LeftOut]:
-    return summary.summarise(rows, power, fast), LeftOut(table.dropped, table.notes)
+    summed = summary.summarise(rows, power, fast)
+    if not summed.finite:
+        screening.screen(table, drop_missing=False)
+        raise beyond_float64()
+    return summed, LeftOut(table.dropped, table.notes)
 
 
 def _merge(parts: list[tuple[summary.Summary, LeftOut]]) -> tuple[summary.Summary, LeftOut]:

@@ -1,6 +1,8 @@
 """Fit many series together where they are alike, and apart where they are not."""
 
-from collections.abc import Callable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -26,21 +28,32 @@ def enforce_limits(count: int, options: Options) -> None:
     limits.enforce("max_iterations", options.max_iterations, "max_iterations", "max_iterations")
 
 
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Answers hold no cycles, and searching them for some would take longer than making them."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def fit_alike(
-    members: Sequence[int],
     lengths: Mapping[int, int],
     columns: int,
     build: Build,
     options: Options,
     ids: Sequence[Identifier],
 ) -> dict[int, Result]:
-    """`members` have the same columns, and `build` lays any of them end to end."""
+    """`lengths` gives the rows of series with the same columns. `build` lays any of them end to end."""
     width = columns * options.degree + 2
     needs_rows = options.covariance != "classical" or "diagnostics" in options.include
     needs_rows = needs_rows or options.mini_batches or options.method == "curve_fit"
-    stackable = [] if needs_rows else [k for k in members if is_small(lengths[k], width)]
+    stackable = [] if needs_rows else [k for k, rows in lengths.items() if is_small(rows, width)]
     size = max(1, min(2000, 2**19 // width**2))
-    waiting = [[k] for k in sorted(set(members) - set(stackable))]
+    waiting = [[k] for k in sorted(lengths.keys() - stackable)]
     waiting += [stackable[start : start + size] for start in range(0, len(stackable), size)]
     results: dict[int, Result] = {}
     job = work.current.get()

@@ -11,7 +11,7 @@ from fitline.data import evidence, readings
 from fitline.data.files import formats, roles, source
 from fitline.data.files.reader import File, Reader
 from fitline.data.files.source import Files, Fold, Plan
-from fitline.data.screening import screen
+from fitline.data.screening import used_rows
 from fitline.data.table import Table
 from fitline.errors import InputError, listing
 from fitline.schemas.answers import ColumnReading, Columns, Notice
@@ -62,7 +62,7 @@ class Tables(NamedTuple):
 
     def run(self, options: Options, action: Callable[[Files], R]) -> R:
         parts, cast = self.cast(options)
-        finish = partial(screen, drop_missing=options.missing == "drop")
+        finish = partial(used_rows, drop_missing=options.missing == "drop")
 
         def attempt(chosen: list[readings.Reading]) -> R:
             files = Files(parts, Plan(cast, chosen, finish), self.fold)

@@ -1,7 +1,7 @@
 """Parquet and Arrow IPC. A column of fixed-size lists, x, is read as the columns x1, x2, ..."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 from fitline import work
 from fitline.data import cells
 from fitline.data.files import layout
-from fitline.data.files.reader import BATCH_CELLS, File, Frame, Reader, corrupt, refuse_options
+from fitline.data.files.reader import BATCH_CELLS, SAMPLE_ROWS, File, Frame, Reader, corrupt, refuse_options
 from fitline.data.readings import Raw, Reading, Rules
 from fitline.errors import InputError
 from fitline.schemas.options import Spelling
@@ -60,18 +60,24 @@ class Columnar(Reader):
     def batches(self, part: Any, fields: list[str], size: int) -> Iterator[Any]: ...
 
     def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
-        row, places = part.first_row if part else 0, [self.places[k] for k in wanted]
-        fields = list(dict.fromkeys(name for name, _ in places))
-        size = max(1000, BATCH_CELLS // sum(name in fields for name, _ in self.places))
+        return self._frames(part, list(wanted), BATCH_CELLS)
+
+    def sample(self, positions: Sequence[int]) -> list[Raw]:
+        frames = (frame for part in self.parts() for frame in self._frames(part, positions, 0))
+        return next((frame.columns for frame in frames), [np.empty(0)] * len(positions))
+
+    def _frames(self, part: Any, positions: Sequence[int], cells: int) -> Iterator[Frame]:
+        row, places = part.first_row if part else 0, [self.places[k] for k in positions]
+        fields = dict.fromkeys(name for name, _ in places)
+        size = max(SAMPLE_ROWS, cells // sum(name in fields for name, _ in self.places))
         length = self.file.path.stat().st_size
         try:
-            for batch in self.batches(part, fields, size):
+            for batch in self.batches(part, list(fields), size):
                 work.current.get().check()
                 arrays = {name: _cells(batch.column(name), name) for name in fields}
                 columns = [arrays[name] if k is None else arrays[name][k] for name, k in places]
-                yield Frame(
-                    columns, row, len(batch) / self.rows if self.rows else batch.nbytes / length
-                )
+                share = len(batch) / self.rows if self.rows else batch.nbytes / length
+                yield Frame(columns, row, share)
                 row += len(batch)
         except FAULTS as error:
             raise corrupt(self.kind, error) from None

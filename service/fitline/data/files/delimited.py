@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from typing import Any
 
 import polars as pl
@@ -24,6 +24,12 @@ _TYPES = {readings.PLAIN: pl.Float64, readings.WHOLE: pl.Int64}
 
 def _after_lines(block: bytes, count: int) -> bytes:
     return block[sum(len(line[0]) for line in islice(_LINE.finditer(block), count)) :]
+
+
+def _is_void(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return cells.str.contains("^[-=:` \t]*$").fill_null(True)
 
 
 class Delimited(Reader):
@@ -140,19 +146,18 @@ class Delimited(Reader):
             )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
-        strings = frame.select(pl.col(pl.String))
         if frame[:, -1].has_nulls():  # polars pads a short line, so count the separators
+            strings = [each for each in frame if each.dtype == pl.String]
             inside = sum(each.str.count_matches(separator, literal=True).sum() for each in strings)
             if block.count(separator.encode()) - inside != frame.height * (self.width - 1):
                 return None
-        elif strings.width < self.width:
-            return frame
-        empty = (
-            pl.col(name).cast(pl.String).str.contains("^[-=:` \t]*$").fill_null(True)
-            for name in strings.columns
-        )
-        absent = (pl.col(name).is_null() for name in frame.columns if name not in strings.columns)
-        return None if frame.select(pl.all_horizontal(*empty, *absent).any()).item() else frame
+        # A blank row or a rule is for the closer look to pass over. Few rows even start like one.
+        void = _is_void(frame[:, 0])
+        for cells in frame:
+            if not void.any():
+                return frame
+            void &= _is_void(cells)
+        return None if void.any() else frame
 
     def _records(self, block: bytes) -> Iterator[dialect.Record]:
         for record in dialect.records(block.decode(), self.delimiter, strict=True):
@@ -199,17 +204,14 @@ class Delimited(Reader):
             yield Frame(columns, row, share, notes)
             row += len(columns[0])
 
-    def sample(self, positions: Sequence[int]) -> list[Raw] | None:
-        start, whole = text.head(self.file, self.spelling.encoding, HEAD_BYTES // 8)
+    def sample(self, positions: Sequence[int]) -> list[Raw]:
+        start, whole = text.head(self.file, self.spelling.encoding, HEAD_BYTES // 2)
         block = _after_lines(start.encode(), self.skipped)
         if whole or not block or block.count(b'"') % 2:
             return super().sample(positions)
-        rows = [
-            cells
-            for _, cells in islice(self._records(block), SAMPLE_ROWS)
-            if len(cells) >= self.width
-        ]
-        return [pl.Series([row[k] for row in rows], dtype=pl.String) for k in positions]
+        rows = (cells for _, cells in islice(self._records(block), SAMPLE_ROWS))
+        columns = list(zip(*takewhile(lambda cells: len(cells) == self.width, rows), strict=True))
+        return [pl.Series(columns[k] if columns else (), dtype=pl.String) for k in positions]
 
     def place(self, row: int) -> str:
         line = self.skipped + 1

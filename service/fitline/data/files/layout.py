@@ -194,4 +194,5 @@ def footer_note(row: Row, labels: Collection[str], after_gap: bool) -> str | Non
 
 def total_labels(data: Sequence[Row]) -> set[str]:
     """Words like "Total" that stand among the data, and so are categories."""
-    return {cell for row in data[:-3][:200] for cell in filled(row) if _TOTAL.fullmatch(cell)}
+    cells = {cell for row in data[:-3][:200] for cell in row if not cell[-1:].isdigit()}
+    return set(filter(_TOTAL.fullmatch, filled(list(cells))))

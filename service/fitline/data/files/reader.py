@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fitline.data.readings import Raw, Reading, Rules
 from fitline.errors import InputError
 from fitline.schemas.options import Spelling
@@ -49,13 +51,12 @@ class Reader(ABC):
     def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
         """The columns at these positions. Where a reading is given, a reader may apply it."""
 
-    def sample(self, positions: Sequence[int]) -> list[Raw] | None:
-        """The first cells of some columns, or None if the file has no rows."""
-        for part in self.parts():
+    def sample(self, positions: Sequence[int]) -> list[Raw]:
+        """The first cells of some columns."""
+        for part in self.parts()[:1]:
             for frame in self.frames(part, dict.fromkeys(positions)):
-                if len(frame.columns[0]):
-                    return [column[:SAMPLE_ROWS] for column in frame.columns]
-        return None
+                return [column[:SAMPLE_ROWS] for column in frame.columns]
+        return [np.empty(0)] * len(positions)
 
     def place(self, row: int) -> str:
         """Where an editor shows this data row, if that is not just its number."""

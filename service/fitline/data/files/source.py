@@ -18,6 +18,7 @@ from fitline.data.table import Column, Table, one_series
 from fitline.errors import FitlineError, InputError, quote
 
 R = TypeVar("R")
+SMALL_FILE = 4 * 2**20  # bytes. Such a file is likely one batch, which is then read only once
 WORKING_MEMORY = 150 * 2**20  # of one thread's blocks and batches, at most
 
 
@@ -74,7 +75,8 @@ def _folded(results: Iterator[R], merge: Callable[[list[R]], R]) -> R:
 def frames_of(part: Part, chosen: Sequence[Reading | None]) -> Iterator[Frame]:
     """At least one, so that an empty file needs no special case."""
     size, frame = part.reader.file.path.stat().st_size, None
-    for frame in part.reader.frames(part.piece, dict(zip(part.positions, chosen, strict=True))):
+    frames = part.reader.frames(part.piece, dict(zip(part.positions, chosen, strict=True)))
+    for frame in parallel.ahead(frames) if part.piece is None and size > SMALL_FILE else frames:
         yield frame
         work.current.get().advance(frame.share * size)
     if frame is None:
@@ -100,7 +102,7 @@ def _merge_evidence(parts: list[list[Evidence]]) -> list[Evidence]:
 
 def sampled(reader: Reader, positions: Sequence[int]) -> list[Evidence]:
     with located(reader.file.label, reader):
-        raws = reader.sample(positions) or [np.empty(0)] * len(positions)
+        raws = reader.sample(positions)
     return [evidence.gather(raw, reader.rules, 0, reader.file.label) for raw in raws]
 
 
@@ -175,9 +177,15 @@ class Files:
         self.parts, self.plan, self.fold = parts, plan, fold
         self.loose = any(part.reader.rules.loose for part in parts)
         self.named = {column.name for column in plan.cast.columns if column.kind == "category"}
-        with located(parts[0].reader.file.label, parts[0].reader):
-            self.first, *more = islice(plan.tables(parts[0]), 1 + (len(parts) == 1))
-        self.whole = len(parts) == 1 and not more
+        part, reader = parts[0], parts[0].reader
+        with located(reader.file.label, reader):
+            if len(parts) == 1 and part.size < SMALL_FILE:
+                self.first, *more = islice(plan.tables(part), 2)
+                self.whole = not more
+            else:
+                frame = Frame(reader.sample(part.positions), 0, 0)
+                self.first = plan.finish(plan.table(plan.columns(part, frame), frame))
+                self.whole = False
 
     def reduce(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
         if self.whole:

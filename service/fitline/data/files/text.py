@@ -2,8 +2,10 @@
 
 import codecs
 import gzip
+import os
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import charset_normalizer
 
@@ -15,13 +17,23 @@ BLOCK = 8 * 2**20
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # the likeliest first
 
 
+def _lines(stream: Any, size: int) -> bytes:
+    """About `size` bytes. Ending on a line's end spares a copy later, so a plain file does."""
+    if not isinstance(stream, gzip.GzipFile):
+        start = stream.tell()
+        stream.seek(size, os.SEEK_CUR)
+        size += len(stream.readline(2**16))
+        stream.seek(start)
+    return stream.read(size)
+
+
 def _chunks(file: File, size: int) -> Iterator[tuple[bytes, float]]:
     """The file's bytes, and the share of the file that each chunk was."""
     total, length, done = 0, file.path.stat().st_size, 0
     with file.path.open("rb") as raw:
         stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
         try:
-            while chunk := stream.read(size):
+            while chunk := _lines(stream, size):
                 file.enforce_size(total := total + len(chunk))
                 work.current.get().check()
                 share, done = (raw.tell() - done) / length, raw.tell()
@@ -33,16 +45,13 @@ def _chunks(file: File, size: int) -> Iterator[tuple[bytes, float]]:
 def _encoding_of(chunk: bytes) -> str:
     # Up to a line's end, so that no character is cut in two. A UTF-16 line ends on an even byte.
     end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 or len(chunk)
-    sample = chunk[: end + end % 2 * (chunk[end : end + 1] == b"\0")]
+    wide = chunk.count(b"\0", 0, 400) * 5 > len(chunk[:400])
+    sample = chunk[: end - end % 2 * (wide or chunk.startswith(codecs.BOM_UTF16_LE))]
     found = charset_normalizer.from_bytes(
         sample, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
     )
     fitting = {name for match in found for name in match.could_be_from_charset}
-    order = (
-        ENCODINGS[1:3]
-        if chunk.count(b"\0", 0, 400) * 5 > len(chunk[:400])
-        else [*ENCODINGS[:2], ENCODINGS[3]]
-    )
+    order = ENCODINGS[1:3] if wide else [*ENCODINGS[:2], ENCODINGS[3]]
     if encoding := next((name for name in order if name in fitting), None):
         return encoding
     detail = "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or xlsx."
@@ -107,17 +116,12 @@ def blocks(file: File, encoding: str | None, quoted: bool) -> Iterator[tuple[byt
     """Each block, its share of the file, and whether it is the last. The last is never short."""
     chunks, rest = _decoded(file, encoding, BLOCK), b""
     (chunk, share), following = next(chunks, (b"", 0.0)), next(chunks, None)
-    while following and (further := next(chunks, None)):
+    while following and len(following[0]) > BLOCK // 8:
         text = rest + chunk
         end = _cut(text, quoted)
-        if (rest := text[end:]) and len(rest) > BLOCK:
-            raise InputError(
-                "limit_exceeded", "A line of the file is over 8 MiB long. Is it a table?"
-            )
+        if len(rest := text[end:]) > BLOCK:
+            raise InputError("limit_exceeded", "A line of the file is over 8 MiB long. Is it a table?")
         yield text[:end], share, False
-        (chunk, share), following = following, further
-    yield (
-        b"".join([rest, chunk, following[0] if following else b""]),
-        share + (following[1] if following else 0),
-        True,
-    )
+        (chunk, share), following = following, next(chunks, None)
+    tail = [(rest, 0.0), (chunk, share), *filter(None, [following]), *chunks]
+    yield b"".join(text for text, _ in tail), sum(share for _, share in tail), True
