@@ -13,7 +13,9 @@ from fitline.data.table import Column, title
 from fitline.errors import InputError, listing, quote
 
 SAMPLE = 1000  # cells to guess from. The rest check the guess as they are read
-_DECIMAL = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")  # a point that cannot mark thousands
+_DECIMAL = re.compile(
+    r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))"
+)  # a point that cannot mark thousands
 
 
 class Cell(NamedTuple):
@@ -122,6 +124,16 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
         )
     typed = all(part.typed for part in parts if part.filled)
     return Evidence(sum(p.filled for p in parts), earliest(p.first for p in parts), tallies, typed)
+
+
+def forgiven(evidence: Evidence) -> Evidence:
+    """As if the cells that do not fit the majority's reading were not there."""
+    most = max((tally.fits for tally in evidence.tallies.values()), default=0)
+    tallies = {
+        reading: tally._replace(first_odd=None) if tally.fits == most > evidence.filled / 2 else tally
+        for reading, tally in evidence.tallies.items()
+    }
+    return evidence._replace(tallies=tallies)
 
 
 def _decimal_mark(columns: Iterable[Evidence]) -> Reading | None:

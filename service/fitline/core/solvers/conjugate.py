@@ -37,11 +37,12 @@ def _slope(gradient: complex, l1: float, side: float) -> complex:
 @inner
 def _stationary(matrix: Wide, point: Wide, gradient: Wide, l1: Floats, sides: Floats) -> bool:
     """Whether every slope is down to the rounding of its own sum."""
+    size = 0.0
+    for k in range(len(point)):
+        size += math.sqrt(abs(matrix[k, k].real)) * abs(point[k].real)
     for j in range(len(point)):
-        size = 0.0
-        for k in range(len(point)):
-            size += abs(matrix[j, k].real * point[k].real)
-        if abs(_slope(gradient[j], l1[j], sides[j]).real) > 1e-30 * size:
+        rounding = 1e-30 * size * math.sqrt(abs(matrix[j, j].real))
+        if abs(_slope(gradient[j], l1[j], sides[j]).real) > rounding:
             return False
     return True
 

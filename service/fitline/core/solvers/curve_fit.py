@@ -14,6 +14,7 @@ from fitline.core.solvers.outcome import Outcome
 from fitline.core.system import System
 
 TOLERANCE = 1e-6  # of a coefficient, or of the scale on which y could move it
+STOPS = {"xtol": 1e-14, "ftol": 1e-14, "gtol": 1e-15}
 
 
 def solve(system: System, read_rows: Callable[[Wide], Floats]) -> Outcome:
@@ -32,7 +33,7 @@ def solve(system: System, read_rows: Callable[[Wide], Floats]) -> Outcome:
     if len(found) and system.solution[1 - system.intercept : -1].any():
         with warnings.catch_warnings(action="ignore", category=optimize.OptimizeWarning):
             found, *_ = optimize.curve_fit(
-                model, None, y, found, jac=lambda *_: design, method="lm", xtol=1e-14, ftol=1e-14
+                model, None, y, found, jac=lambda *_: design, method="lm", **STOPS
             )
     solution = collinear.shortest(system, dd.matmul([[*found, -1]], basis))
     plain = system.to_plain(solution).real

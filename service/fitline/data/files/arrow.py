@@ -11,7 +11,15 @@ import pyarrow as pa
 from fitline import work
 from fitline.data import cells
 from fitline.data.files import layout
-from fitline.data.files.reader import BATCH_CELLS, SAMPLE_ROWS, File, Frame, Reader, corrupt, refuse_options
+from fitline.data.files.reader import (
+    BATCH_CELLS,
+    SAMPLE_ROWS,
+    File,
+    Frame,
+    Reader,
+    corrupt,
+    refuse_options,
+)
 from fitline.data.readings import Raw, Reading, Rules
 from fitline.errors import InputError
 from fitline.schemas.options import Spelling

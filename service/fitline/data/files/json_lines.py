@@ -21,13 +21,19 @@ class JsonLines(Reader):
             spelling, ["delimiter", "skip_rows", "skip_footer", "header", "sheet"], "JSON Lines"
         )
         self.file, self.rules = file, Rules(False, spelling)
-        keys = list(dict.fromkeys(key for record in self._first_records() for key in record))
-        self.names, _ = layout.column_names(keys, [], len(keys))
-        self.keys = keys
+        keys: dict[str, None] = {}
+        with contextlib.suppress(InputError):  # it is met again when the rows are read
+            for record in self._first_records():
+                keys |= dict.fromkeys(record)
+        if not keys:
+            detail = "The first line is not a JSON object with keys. JSON Lines has one per line."
+            raise InputError("malformed_body", detail)
+        self.keys = list(keys)
+        self.names, _ = layout.column_names(self.keys, [], len(keys))
 
-    def _first_records(self) -> list[dict[str, Any]]:
+    def _first_records(self) -> Iterator[dict[str, Any]]:
         start, _ = text.head(self.file, self.rules.spelling.encoding, 2**20)
-        return list(islice(_records(start.encode(), 0), SAMPLE_ROWS))
+        return islice(_records(start.encode(), 0), SAMPLE_ROWS)
 
     def _blocks(self) -> Iterator[tuple[bytes, float, bool]]:
         return text.blocks(self.file, self.rules.spelling.encoding, False)
@@ -41,7 +47,7 @@ class JsonLines(Reader):
         ]
 
     def sample(self, positions: Sequence[int]) -> list[Raw]:
-        return self._of_records(self._first_records(), positions, 0)
+        return self._of_records(list(self._first_records()), positions, 0)
 
     def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
         row = 0

@@ -100,6 +100,11 @@ def _merge_evidence(parts: list[list[Evidence]]) -> list[Evidence]:
     return [evidence.merge(same) for same in zip(*parts, strict=True)]
 
 
+def all_evidence(parts: Sequence[Part], fold: Fold) -> list[Evidence]:
+    work.current.get().begin_pass(sum(part.size for part in parts))
+    return fold(_evidence_of, parts, _merge_evidence)
+
+
 def sampled(reader: Reader, positions: Sequence[int]) -> list[Evidence]:
     with located(reader.file.label, reader):
         raws = reader.sample(positions)
@@ -210,9 +215,8 @@ def with_readings(
     except FitlineError as error:
         if error.code != "ambiguous_format" or error.field not in ("decimal", "date_format"):
             raise
-    work.current.get().begin_pass(sum(part.size for part in parts))
     try:
-        return action(choose_readings(parts, cast, fold(_evidence_of, parts, _merge_evidence)))
+        return action(choose_readings(parts, cast, all_evidence(parts, fold)))
     except readings.Misfit:
         detail = "The files write a column in different ways, or changed while being read. Make them alike."
         raise InputError("invalid_value", detail) from None

@@ -120,7 +120,9 @@ def blocks(file: File, encoding: str | None, quoted: bool) -> Iterator[tuple[byt
         text = rest + chunk
         end = _cut(text, quoted)
         if len(rest := text[end:]) > BLOCK:
-            raise InputError("limit_exceeded", "A line of the file is over 8 MiB long. Is it a table?")
+            raise InputError(
+                "limit_exceeded", "A line of the file is over 8 MiB long. Is it a table?"
+            )
         yield text[:end], share, False
         (chunk, share), following = following, next(chunks, None)
     tail = [(rest, 0.0), (chunk, share), *filter(None, [following]), *chunks]

@@ -1,0 +1,50 @@
+import os
+
+import httpx
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fitline.core.compiled import KERNELS
+from fitline.fitting.warming import warm_up
+from tests.support import serving
+
+# FUZZ=50000 pytest tests/test_fuzz.py searches longer, and from a new seed.
+settings.register_profile(
+    "fitline",
+    max_examples=int(os.environ.get("FUZZ", 60)),
+    derandomize="FUZZ" not in os.environ,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("fitline")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    warm_up()
+
+
+@pytest.fixture(scope="session")
+def url(compiled):
+    with serving() as server:
+        yield server.url
+
+
+@pytest.fixture(scope="session")
+def http(url):
+    with httpx.Client(base_url=url, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(2027)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_late_compiling():
+    """A second signature would be compiled in the middle of some user's request."""
+    yield
+    assert [kernel.signatures for kernel in KERNELS if len(kernel.signatures) > 1] == []

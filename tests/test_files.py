@@ -1,0 +1,355 @@
+"""Files as people save them give the clean file's answer, or a message that names the cause."""
+
+import datetime
+import gzip
+import zipfile
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+import xlsxwriter
+
+import fitline
+from fitline.data.files import text
+from tests.support import close, codes, parameters, refusal
+
+DAYS = [
+    datetime.date(2024, month, day)
+    for month, day in ((1, 15), (2, 3), (3, 28), (5, 1), (7, 19), (11, 2), (12, 30))
+]
+SIZES = [1250.5, 980.25, 2310.0, 15400.75, 3020.5, 45.125, 7777.0]
+SITES = ["nord", "süd", "nord", "süd", "süd", "nord", "nord"]
+Y = [3.5, -4.25, 7.0, 12.5, -0.5, 2.25, 9.0]
+FRAME = pl.DataFrame({"day": DAYS, "size": SIZES, "site": SITES, "y": Y})
+DESIGN = [
+    [1, (day - datetime.date(1970, 1, 1)).days, size, site == "süd"]
+    for day, size, site in FRAME.drop("y").rows()
+]
+EXPECTED = np.linalg.lstsq(np.array(DESIGN, float), Y)[0]
+
+
+def table(separator=",", day=str, number=str, size=None, header="day,size,site,y", cell=str):
+    rows = [
+        header.split(","),
+        *([day(d), (size or number)(s), site, number(y)] for d, s, site, y in FRAME.rows()),
+    ]
+    return "".join(separator.join(map(cell, row)) + "\n" for row in rows)
+
+
+def dates(pattern):
+    return table(";", day=lambda day: day.strftime(pattern))
+
+
+def german(value):
+    return f"{value:,}".translate(str.maketrans(",.", ".,"))
+
+
+def numbered(header, label):
+    return header + "".join(
+        f"{label(k)},{line}\n" for k, line in enumerate(CLEAN.splitlines()[1:], 1)
+    )
+
+
+CLEAN = table()
+LINES = CLEAN.splitlines(keepends=True)
+SAME = {
+    "clean": CLEAN,
+    "tabs": table("\t"),
+    "pipes": table("|"),
+    "spaces": table(" "),
+    "aligned": table("", cell=lambda cell: cell.rjust(14)),
+    "markdown": "| "
+    + table(" | ").replace("\n", " |\n| ")[:-2].replace("|\n", "|\n|---|---|---|---|\n", 1),
+    "space after comma": table(", "),
+    "quoted": table(cell=lambda cell: f'"{cell}"'),
+    "quoted after a space": table(", ", cell=lambda cell: f'"{cell}"'),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "cr cr lf": CLEAN.replace("\n", "\r\r\n"),
+    "no last newline": CLEAN.strip(),
+    "header case": table(header=" Day,SIZE ,Site, Y"),
+    "decimal comma": table(";", number=lambda value: str(value).replace(".", ",")),
+    "thousands points": table(";", number=german),
+    "thousands spaces": table(";", number=lambda value: german(value).replace(".", "\u00a0")),
+    "quoted decimal comma": table(number=lambda value: f'"{german(value)}"'),
+    "dollars": table(size=lambda value: f'"${value:,}"'),
+    "euros": table(";", number=german, size=lambda value: german(value) + " €"),
+    "swiss": table(";", size=lambda value: "CHF " + f"{value:,}".replace(",", "'")),
+    "percent": table(number=lambda value: f"{value}%"),
+    "unit": table(size=lambda value: f"{value} kg"),
+    "brackets": table(number=lambda value: f"({-value})" if value < 0 else str(value)),
+    "minus sign": table(number=lambda value: str(value).replace("-", "\u2212")),
+    "exponents": table(number=lambda value: f"{value:.8E}"),
+    **{
+        pattern: dates(pattern)
+        for pattern in (
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%Y/%m/%d",
+            "%d %b %Y",
+            "%B %d, %Y",
+            "%d-%b-%y",
+            "%m/%d/%Y 12:00 AM",
+            "%Y-%m-%d 00:00:00+00",
+        )
+    },
+    "title": "Results, by site\n\n" + CLEAN,
+    "padded title": "Results,,,\n,,,\n" + CLEAN,
+    "metadata": "Operator;A\nRows;7\nDate;2024-01-01\n\n" + table(";"),
+    "comments": "# made by a logger, v2\n# y in mm\n" + CLEAN,
+    "header as comment": "# " + table(" "),
+    "sep line": "sep=;\n" + table(";"),
+    "units row": LINES[0] + ",[m²],,[kg]\n" + "".join(LINES[1:]),
+    "empty rows": "".join(LINES[:3]) + "\n,,,\n  \n" + "".join(LINES[3:]) + ",,,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator on rows": LINES[0] + "".join(LINES[1:]).replace("\n", ",\n"),
+    "pandas index": numbered("," + LINES[0], lambda k: k - 1),
+    "R row names": numbered(LINES[0], lambda k: f'"{k}"'),
+    "totals": CLEAN + "Total,30784.125,,29.5\n",
+    "note": CLEAN + "\nSource: our own measurements\n",
+    "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+}
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def fit(content, target="y", **options):
+        (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
+        return fitline.fit_table(tmp_path / "data", target, **options)
+
+    return fit
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_table(fit, name):
+    answer = fit(SAME[name])
+    close(parameters(answer), EXPECTED, 8)
+    assert answer.statistics.rows == 7
+    assert codes(answer) == ["lines_skipped"] * (name in ("totals", "note", "units row"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_encodings(fit, encoding, pack):
+    answer = fit(pack(CLEAN.encode(encoding)))
+    close(parameters(answer), EXPECTED, 8)
+    assert answer.terms == ["day", "size", "site=süd"]
+
+
+@pytest.mark.parametrize(
+    "writer", ["write_parquet", "write_ipc", "write_ipc_stream", "write_ndjson", "write_excel"]
+)
+def test_formats_raw_and_multipart(tmp_path, http, writer):
+    getattr(FRAME, writer)(path := tmp_path / "data.xlsx")
+    raw = http.post("/fit/table?target=y", content=path.read_bytes()).json()
+    close([raw["intercept"], *raw["coefficients"]], EXPECTED, 8)
+    assert [column["type"] for column in raw["columns"]] == ["time", "number", "category", "number"]
+    assert (
+        http.post("/fit/table", data={"target": "y"}, files={"file": path.read_bytes()}).json()
+        == raw
+    )
+    cut = http.post("/fit/table?target=y", content=path.read_bytes()[:-9])
+    assert cut.json()["code"] == "malformed_body"
+
+
+def test_an_untidy_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet("Notes").write("A1", "See the next sheet")
+        sheet = book.add_worksheet("Data")
+        sheet.write("B1", "A title")
+        rows = [
+            ["x", "y"],
+            [1e-12, 2.1],
+            [2e-12, "3.9"],
+            [],
+            [3e-12, 6.2],
+            [5e-12, "n/a"],
+            [4e-12, 7.8],
+            ["Total", 20],
+        ]
+        for index, row in enumerate(rows):
+            sheet.write_row(2 + index, 1, row)
+    close(fitline.fit_table(tmp_path / "t.xlsx", "y", missing="drop").coefficients, [1.94e12])
+    assert (
+        "line 8 of sheet 'Data'"
+        in refusal(fitline.fit_table, tmp_path / "t.xlsx", "y", sheet=2).detail
+    )
+    assert (
+        "'Notes', 'Data'"
+        in refusal(fitline.fit_table, tmp_path / "t.xlsx", "y", sheet="Date").detail
+    )
+
+
+def test_far_flung_cells_are_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "y")
+        sheet.write("XFD1048576", 1)
+    assert refusal(fitline.fit_table, tmp_path / "t.xlsx", "y").code == "limit_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "settled", "slope"),
+    [
+        ('x,y\n"1,000",1\n"2,000",2\n"4,000",4\n', "decimal", {"thousands": ","}, 0.001),
+        ("x;y\n1,000;1\n2,000;2\n4,000;4\n", "decimal", {"decimal": ","}, 1),
+        ("x;y\n1.000;1\n2.000;2\n4.000;4\n", "decimal", {"decimal": ","}, 0.001),
+        (
+            "x,y\n01/02/2024,1\n02/02/2024,2\n04/02/2024,4\n",
+            "date_format",
+            {"date_format": "%d/%m/%Y"},
+            1,
+        ),
+        ("x,y\n1,2\n3,6\n2,4\n4,8\n5,10\n15,30\n", "skip_footer", {"skip_footer": 1}, 2),
+    ],
+)
+def test_ambiguity_names_the_parameter_that_settles_it(fit, content, field, settled, slope):
+    error = refusal(fit, content)
+    assert (error.code, error.field, field in error.detail) == ("ambiguous_format", field, True)
+    close(fit(content, **settled).coefficients, [slope])
+
+
+def test_other_columns_settle_a_mark(fit):
+    close(fit("x;y\n1.000;0,5\n2.000;1,0\n4.000;2,0\n").coefficients, [0.0005])
+    close(fit('x,y\n"1,000",0.5\n"2,000",1.0\n"4,000",2.0\n').coefficients, [0.0005])
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "words"),
+    [
+        ("", "no_rows", "empty"),
+        ("x,y\n", "no_rows", "no rows"),
+        ("x,y\n1,2\n\n2\n3,4\n", "shape_mismatch", "line 4"),
+        ("x,y\n1,2\n2,3,4\n3,4\n5,6\n", "shape_mismatch", "line 3"),
+        ("x,y\n1,2\n2,3\n3", "shape_mismatch", "cut short"),
+        ('x,y\n1,2\n2,3\n3,"4', "malformed_body", "line 4"),
+        ("Title\nx,y\n1,2\n2,\n3,4\n", "missing_value", "line 4"),
+        ("x,y\n1,2\nNA,NA\n3,4\n", "missing_value", "line 3"),
+        ('s,y\n"two\nlines",2\nb,?\n', "invalid_value", "line 4"),
+        ("x,y\n1,2\n2,#DIV/0!\n3,4\n", "invalid_value", "na_values"),
+        ('x,y\n1.5,2\n"2,5",3\n3.5,4\n', "invalid_value", "'2,5'"),
+        ("x,y\n1 kg,2\n2 g,3\n3 kg,4\n", "invalid_value", "different units"),
+        ("x,y\n5%,2\n0.06,3\n7%,4\n", "invalid_value", "different units"),
+        ("x,x,y\n1,2,3\n2,1,5\n", "ambiguous_format", "More than one column"),
+        ("x,y,y\n1,2,3\n2,1,5\n", "ambiguous_format", "own name"),
+        ("s,y\nnorth,1\nNorth,2\nsouth,3\n", "ambiguous_format", "typed in different ways"),
+        ("x,yy\n1,2\n", "unknown_column", "Did you mean 'yy'"),
+        ('{"x":1,"y":2}\n\n{"x":2,"y":\n', "malformed_body", "line 3"),
+        ('[{"x":1,"y":2}]', "unsupported_format", "POST /fit"),
+        (b"%PDF-1.7", "unsupported_format", "a PDF"),
+        (b"x,y\n\x81\x8d,2\n", "unsupported_format", "set encoding"),
+        (gzip.compress(CLEAN.encode())[:-12], "malformed_body", "cut short"),
+    ],
+)
+def test_faults_are_named(fit, content, code, words):
+    error = refusal(fit, content)
+    assert (error.code, words in error.detail) == (code, True), error.detail
+
+
+def test_a_zip_is_not_a_workbook(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("t.csv", CLEAN)
+    assert refusal(fitline.fit_table, tmp_path / "t.zip", "y").code == "unsupported_format"
+
+
+def test_overrides_and_roles(fit):
+    body = "1:2.1:1\n2:3.9:1\n9:-999:1\n3:6.2:1\n4:7.8:1\n7:0:0\n"
+    options = {
+        "delimiter": ":",
+        "skip_rows": 1,
+        "na_values": "-999",
+        "missing": "drop",
+        "weights": "column_3",
+    }
+    close(parameters(fit("0:0:0\n" + body, "column_2", **options)), [0.15, 1.94])
+    close(fit("x,у\n1,2\n2,4\n5,10\n".encode("cp1251"), "У", encoding="cp1251").coefficients, [2])
+    assert (
+        fit(CLEAN, exclude=["DAY"]).terms
+        == fit(CLEAN, features="size,site").terms
+        == ["size", "site=süd"]
+    )
+    assert refusal(fit, CLEAN, features=["y"]).code == "invalid_option"
+    assert codes(fit(numbered("id," + LINES[0], str))) == ["possible_id"]
+
+
+class TestLateSurprises:
+    """Blocks are made small, so that the last rows are far beyond the sample and the first block."""
+
+    ROWS = 70_000
+
+    @pytest.fixture(autouse=True)
+    def small_blocks(self, monkeypatch):
+        monkeypatch.setattr(text, "BLOCK", 2**16)
+
+    def content(self, early, late, separator=","):
+        rows = [f"{early(k)}{separator}{k % 7}{separator}padding\n" for k in range(self.ROWS)]
+        return f"x{separator}y{separator}z\n" + "".join(rows) + late + "\n" + "".join(rows[:50])
+
+    def test_a_decimal(self, fit):
+        x, y = (
+            np.r_[np.arange(self.ROWS) % 5, 1234.5, np.arange(50) % 5],
+            np.r_[np.arange(self.ROWS) % 7, 3, np.arange(50) % 7],
+        )
+        for late, separator in ("1234.5,3,", ","), ("1.234,5;3;", ";"):
+            answer = fit(self.content(lambda k: k % 5, late, separator), features="x")
+            close(parameters(answer), np.polyfit(x, y, 1)[::-1], 8)
+
+    def test_a_mark_that_could_be_either(self, fit):
+        assert (
+            refusal(fit, self.content(lambda k: k % 5, "1.234;3;", ";"), features="x").code
+            == "ambiguous_format"
+        )
+
+    @pytest.mark.parametrize(
+        ("early", "late"),
+        [
+            (lambda k: k % 5, "five,1,"),
+            (lambda k: "ab"[k % 2], "5,1,"),
+            (lambda k: k, "1,2"),
+            (lambda k: k, "1,2,3,4"),
+        ],
+    )
+    def test_an_odd_row(self, fit, early, late):
+        error = refusal(fit, self.content(early, late), features="x")
+        assert (error.row, f"line {self.ROWS + 2}" in error.detail) == (self.ROWS, True)
+
+    @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+    def test_a_category(self, fit, encoding):
+        answer = fit(
+            self.content(lambda k: '"b\nb"' if k % 2 else "c", "añ,50,").encode(encoding),
+            features="x",
+        )
+        assert (answer.terms, answer.statistics.rows) == (["x=b\nb", "x=c"], self.ROWS + 51)
+        close(answer.intercept, 50)
+
+    def test_a_day_above_twelve(self, fit):
+        answer = fit(self.content(lambda k: f"{k % 9 + 1}/3/2024", "3/14/2024,1,"), features="x")
+        assert answer.columns[0].format == "month/day/year"
+
+    def test_a_two_in_a_column_of_flags(self, fit):
+        assert fit(self.content(lambda k: k % 2, "2,1,"), features="x", degree=2).terms == [
+            "x",
+            "x^2",
+        ]
+
+    def test_a_first_value(self, fit):
+        answer = fit(
+            self.content(lambda k: "", "2024-01-01,1,\n2024-01-03,5,"), features="x", missing="drop"
+        )
+        close(answer.coefficients, [2])
+
+
+def test_packed_arrow_is_measured_before_it_is_unpacked(tmp_path):
+    from fitline.data.files.reader import File
+    from fitline.fitting.files import fit_files
+
+    zeros = pa.table({"x": np.zeros(10**6), "y": np.zeros(10**6)})
+    with pa.ipc.new_file(
+        tmp_path / "t", zeros.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")
+    ) as out:
+        out.write(zeros)
+    assert (
+        refusal(fit_files, [File(tmp_path / "t", "", 10**6)], {"target": "y"}).code == "too_large"
+    )
