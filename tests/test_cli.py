@@ -27,7 +27,12 @@ def run(monkeypatch, capfd):
 
 
 def test_standard_input_in_a_real_process():
-    done = subprocess.run([*FITLINE, "fit", "-", "--target", "extension_mm"], input=SAMPLE.read_bytes(), capture_output=True, check=True)
+    done = subprocess.run(
+        [*FITLINE, "fit", "-", "--target", "extension_mm"],
+        input=SAMPLE.read_bytes(),
+        capture_output=True,
+        check=True,
+    )
     assert f"{SLOPES['load_kg']:.6g}" in done.stdout.decode()
     assert f"R-squared {THEIRS.rsquared:.6g}" in done.stdout.decode()
     assert done.stderr == b""
@@ -45,10 +50,28 @@ def test_fit_save_plot_and_predict(run, tmp_path, url, remote):
 
 
 def test_flags_reach_the_fit(run):
-    _, out, _ = run(*FIT, "--features", "load_kg", "--no-fit-intercept", "--degree", 2, "--method", "GD", "--json")
+    _, out, _ = run(
+        *FIT,
+        "--features",
+        "load_kg",
+        "--no-fit-intercept",
+        "--degree",
+        2,
+        "--method",
+        "GD",
+        "--json",
+    )
     answer = json.loads(out)
-    assert (answer["terms"], answer["intercept"], answer["method"]) == (["load_kg", "load_kg^2"], 0, "gradient_descent")
-    assert [line.split()[0] for line in run(*FIT, "--group-by", "metal")[1].splitlines()] == ["Series", "steel", "brass"]
+    assert (answer["terms"], answer["intercept"], answer["method"]) == (
+        ["load_kg", "load_kg^2"],
+        0,
+        "gradient_descent",
+    )
+    assert [line.split()[0] for line in run(*FIT, "--group-by", "metal")[1].splitlines()] == [
+        "Series",
+        "steel",
+        "brass",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +112,11 @@ def test_progress_shows_on_a_terminal(run, monkeypatch, tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    done = subprocess.run([sys.executable, "-X", "importtime", *FITLINE[1:], "fit", "--help"], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *FITLINE[1:], "fit", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert "--learning-rate" in done.stdout
     assert not {"numba", "numpy", "polars", "fastapi", "httpx"} & set(done.stderr.split())

@@ -13,7 +13,12 @@ import fitline
 from tests.support import close, errors, eventually, free_port, noisy, parameters, refusal, serving
 
 ROWS = 260_000
-OPTIONS = [{}, {"covariance": "HC3", "weights": "w"}, {"l1": 0.05, "l2": 0.1}, {"method": "gd", "degree": 3}]
+OPTIONS = [
+    {},
+    {"covariance": "HC3", "weights": "w"},
+    {"l1": 0.05, "l2": 0.1},
+    {"method": "gd", "degree": 3},
+]
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +27,13 @@ def frame():
     x, y = noisy(random, ROWS, 2)
     site = random.choice(["north", "south"], ROWS)
     site[-50:] = "east"  # in one file only
-    columns = {"a": x[:, 0], "b": x[:, 1] + 1e6, "site": site, "w": random.uniform(1, 2, ROWS), "y": y}
+    columns = {
+        "a": x[:, 0],
+        "b": x[:, 1] + 1e6,
+        "site": site,
+        "w": random.uniform(1, 2, ROWS),
+        "y": y,
+    }
     return pl.DataFrame(columns)
 
 
@@ -43,17 +54,30 @@ def root(frame, tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **settings) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+    with (
+        distributed.LocalCluster(n_workers=2, **settings) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
 def test_against_statsmodels(root, frame):
-    design = np.column_stack([np.ones(ROWS), frame["a"], frame["b"] - 1e6, frame["site"] == "north", frame["site"] == "south"])
+    design = np.column_stack(
+        [
+            np.ones(ROWS),
+            frame["a"],
+            frame["b"] - 1e6,
+            frame["site"] == "north",
+            frame["site"] == "south",
+        ]
+    )
     theirs = sm.WLS(frame["y"].to_numpy(), design, frame["w"].to_numpy()).fit(cov_type="HC3")
     fit = fitline.fit_table(root / "sales", "y", weights="w", covariance="HC3")
     close(fit.coefficients, theirs.params[1:], 8)
     close(errors(fit)[1:], theirs.bse[1:], 8)
-    assert fit == fitline.fit_table([f"{root}/**/*.parquet", root / "sales"][::-1], "y", weights="w", covariance="HC3")
+    assert fit == fitline.fit_table(
+        [f"{root}/**/*.parquet", root / "sales"][::-1], "y", weights="w", covariance="HC3"
+    )
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -84,7 +108,9 @@ def test_a_killed_worker_changes_nothing(root, cluster):
     before = set(cluster.nthreads())
     cluster.run(sabotage, workers=[min(before)])
     with ThreadPoolExecutor() as pool:
-        fit = pool.submit(fitline.fit_table, root, "y", scheduler=cluster.scheduler.address).result(120)
+        fit = pool.submit(fitline.fit_table, root, "y", scheduler=cluster.scheduler.address).result(
+            120
+        )
     eventually(lambda: min(before) not in cluster.nthreads())
     assert fit.statistics.rows == ROWS
     assert fit == fitline.fit_table(root, "y")
@@ -92,7 +118,12 @@ def test_a_killed_worker_changes_nothing(root, cluster):
 
 @pytest.mark.parametrize(
     ("content", "code"),
-    [(b"x,z\n1,2\n", "unknown_column"), (b"PAR1 and no more", "malformed_body"), (b"x,y\n1,2\n2,\n", "missing_value"), (b"x,y\n1,2\n2,two\n", "invalid_value")],
+    [
+        (b"x,z\n1,2\n", "unknown_column"),
+        (b"PAR1 and no more", "malformed_body"),
+        (b"x,y\n1,2\n2,\n", "missing_value"),
+        (b"x,y\n1,2\n2,two\n", "invalid_value"),
+    ],
 )
 def test_a_bad_file_is_named(tmp_path, cluster, content, code):
     (tmp_path / "a.csv").write_text("x,y\n1,2\n2,4\n3,7\n")
@@ -114,13 +145,34 @@ def test_the_endpoint_stays_inside_its_root(root, cluster, tmp_path):
     (inside / "_links").mkdir()
     (inside / "_links" / "file.csv").symlink_to(tmp_path / "private.csv")
     (inside / "_links" / "folder").symlink_to(tmp_path)
-    with serving(data_root=inside, scheduler=cluster.scheduler.address) as server, fitline.Client(server.url) as client:
+    with (
+        serving(data_root=inside, scheduler=cluster.scheduler.address) as server,
+        fitline.Client(server.url) as client,
+    ):
         assert client.fit_dataset("20*", "y") == fitline.fit_table(inside / "2026", "y")
         escapes = [f"../../{tmp_path.name}", str(tmp_path), "2026/../..", "s3://bucket/a", "a\0"]
-        for path in [*escapes, "_links", "_links/file.csv", "_links/folder/private.csv", "_links/*/*.csv", "**/fol*/p*"]:
+        for path in [
+            *escapes,
+            "_links",
+            "_links/file.csv",
+            "_links/folder/private.csv",
+            "_links/*/*.csv",
+            "**/fol*/p*",
+        ]:
             error = refusal(client.fit_dataset, path, "y")
-            assert (error.code, error.field, "private" in error.detail) == ("invalid_option", "path", False)
+            assert (error.code, error.field, "private" in error.detail) == (
+                "invalid_option",
+                "path",
+                False,
+            )
         assert refusal(client.fit_dataset, "absent", "y").code == "not_found"
-        for options in ({"method": "curve_fit"}, {"include": ["diagnostics"]}, {"scheduler": "tcp://a:1"}):
+        for options in (
+            {"method": "curve_fit"},
+            {"include": ["diagnostics"]},
+            {"scheduler": "tcp://a:1"},
+        ):
             assert refusal(client.fit_dataset, "2026", "y", **options).field in options
-        assert server.post("/fit/dataset", json={}, headers={"Host": "rebound.example"}).status_code == 404
+        assert (
+            server.post("/fit/dataset", json={}, headers={"Host": "rebound.example"}).status_code
+            == 404
+        )

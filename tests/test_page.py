@@ -28,11 +28,25 @@ def browser():
 def blank(browser):
     page, faults, origins = browser.new_page(), [], set()
     # Chromium itself logs each 4xx answer. Those are the API's refusals, which the page shows.
-    page.on("console", lambda note: faults.append(note.text) if note.type == "error" and "status of 4" not in note.text else None)
-    page.on("response", lambda response: faults.append(response.url) if response.status == 404 else None)
+    page.on(
+        "console",
+        lambda note: (
+            faults.append(note.text)
+            if note.type == "error" and "status of 4" not in note.text
+            else None
+        ),
+    )
+    page.on(
+        "response", lambda response: faults.append(response.url) if response.status == 404 else None
+    )
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)
-    page.on("request", lambda request: origins.add(request.url.split("/")[2]) if request.url.startswith("http") else None)
+    page.on(
+        "request",
+        lambda request: (
+            origins.add(request.url.split("/")[2]) if request.url.startswith("http") else None
+        ),
+    )
     yield page
     assert faults == []
     assert origins == {page.url.split("/")[2]}
@@ -52,7 +66,9 @@ def settled(page):
 
 def drawn(page, kind):
     expect(page.locator("#plot")).to_have_attribute("data-kind", kind)
-    return page.locator("#plot").evaluate("image => image.decode().then(() => image.naturalWidth > 0)")
+    return page.locator("#plot").evaluate(
+        "image => image.decode().then(() => image.naturalWidth > 0)"
+    )
 
 
 def test_it_opens_fitted_and_hands_over_working_calls(page, tmp_path):
@@ -66,7 +82,9 @@ def test_it_opens_fitted_and_hands_over_working_calls(page, tmp_path):
     assert fitline.predict(tmp_path / "model.json", [1]) == SPRING.predict([1])
     curl = subprocess.check_output(page.inner_text("#curl"), shell=True, cwd=tmp_path)
     assert json.loads(curl)["equation"] == SPRING.equation
-    python = subprocess.check_output([sys.executable, "-c", page.inner_text("#python")], cwd=tmp_path)
+    python = subprocess.check_output(
+        [sys.executable, "-c", page.inner_text("#python")], cwd=tmp_path
+    )
     assert python.decode().startswith(SPRING.equation)
 
 
@@ -78,7 +96,14 @@ def test_pasted_cells_with_markup(page):
 
 
 def test_an_uploaded_file(page):
-    page.set_input_files("#file", {"name": "t.csv", "mimeType": "text/csv", "buffer": "a;b\n1;3\n2;5\n4;9\n".encode("utf-16")})
+    page.set_input_files(
+        "#file",
+        {
+            "name": "t.csv",
+            "mimeType": "text/csv",
+            "buffer": "a;b\n1;3\n2;5\n4;9\n".encode("utf-16"),
+        },
+    )
     expect(page.locator("#equation")).to_have_text("b = 1 + 2·a")
     expect(page.locator("#warnings")).to_contain_text("fits every row")
 

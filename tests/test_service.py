@@ -61,7 +61,18 @@ def raw_request(server, path, body, length=None):
         ({"json": {"x": [list(range(2001))], "y": [1]}}, (422, "limit_exceeded")),
         ({"json": {"x": [list(range(2, 203))], "y": [1], "degree": 10}}, (422, "limit_exceeded")),
         ({"json": {**LINE, "method": "gd", "max_iterations": 10**6 + 1}}, (422, "limit_exceeded")),
-        ({"json": {**LINE, "method": "gd", "max_iterations": 10**6, "tolerance": 0, "include": ["path"]}}, (422, "limit_exceeded")),
+        (
+            {
+                "json": {
+                    **LINE,
+                    "method": "gd",
+                    "max_iterations": 10**6,
+                    "tolerance": 0,
+                    "include": ["path"],
+                }
+            },
+            (422, "limit_exceeded"),
+        ),
     ],
 )
 def test_bad_requests(http, arguments, expected):
@@ -71,7 +82,10 @@ def test_bad_requests(http, arguments, expected):
 def test_wrong_paths_and_safe_defaults(http):
     assert problem(http.get("/absent")) == problem(http.get("/assets/absent")) == (404, "not_found")
     assert problem(http.get("/fit")) == (405, "method_not_allowed")
-    assert problem(http.post("/fit/dataset", json={"path": "a", "target": "y"})) == (404, "not_found")
+    assert problem(http.post("/fit/dataset", json={"path": "a", "target": "y"})) == (
+        404,
+        "not_found",
+    )
     page = http.get("/", headers={"Origin": "https://example.org"})
     assert "access-control-allow-origin" not in page.headers
     assert "script-src 'self';" in page.headers["content-security-policy"]
@@ -84,7 +98,9 @@ def test_packed_and_chunked_bodies(http, random):
     assert plain["statistics"]["rows"] == 30_000
     assert http.post("/fit", content=iter([text[:99], text[99:]])).json() == plain
     assert http.post("/fit", content=gzip.compress(text), headers=packed).json() == plain
-    upload = http.post("/fit/table?target=extension_mm", content=gzip.compress(SAMPLE.read_bytes()), headers=packed)
+    upload = http.post(
+        "/fit/table?target=extension_mm", content=gzip.compress(SAMPLE.read_bytes()), headers=packed
+    )
     assert upload.json()["statistics"]["rows"] == 48
 
 
@@ -92,8 +108,18 @@ class TestTightLimits:
     @pytest.fixture(scope="class")
     @classmethod
     def server(cls, tmp_path_factory):
-        limits = {"max_json_bytes": 10**6, "max_file_bytes": 10**6, "max_series": 3, "memory_bytes": 2**26}
-        with serving(**limits, deadline_seconds=1, stall_seconds=0.5, spool_dir=tmp_path_factory.mktemp("spool")) as server:
+        limits = {
+            "max_json_bytes": 10**6,
+            "max_file_bytes": 10**6,
+            "max_series": 3,
+            "memory_bytes": 2**26,
+        }
+        with serving(
+            **limits,
+            deadline_seconds=1,
+            stall_seconds=0.5,
+            spool_dir=tmp_path_factory.mktemp("spool"),
+        ) as server:
             yield server
 
     @pytest.mark.parametrize("path", ["/fit", "/fit/table?target=y"])
@@ -110,14 +136,22 @@ class TestTightLimits:
         assert problem(server.post("/fit/table?target=y", content=packed)) == (413, "too_large")
 
     def test_too_many_series_and_too_much_memory(self, server):
-        assert problem(server.post("/fit/batch", json={"series": [LINE] * 4})) == (422, "limit_exceeded")
+        assert problem(server.post("/fit/batch", json={"series": [LINE] * 4})) == (
+            422,
+            "limit_exceeded",
+        )
         wide = server.post("/fit", json={"x": [list(range(1500))] * 2, "y": [1, 2]})
-        assert (problem(wide), "FITLINE_MEMORY_BYTES" in wide.text) == ((422, "limit_exceeded"), True)
+        assert (problem(wide), "FITLINE_MEMORY_BYTES" in wide.text) == (
+            (422, "limit_exceeded"),
+            True,
+        )
 
     def test_the_deadline_stops_a_small_request_for_great_work(self, server):
         assert problem(server.post("/fit", json=ENDLESS)) == (503, "deadline_exceeded")
 
-    @pytest.mark.parametrize(("path", "length"), [("/fit", 50), ("/fit", 900_000), ("/fit/table?target=y", 900_000)])
+    @pytest.mark.parametrize(
+        ("path", "length"), [("/fit", 50), ("/fit", 900_000), ("/fit/table?target=y", 900_000)]
+    )
     def test_a_stalled_upload_gives_up_its_place(self, server, path, length):
         with raw_request(server, path, b"{", length) as connection:
             assert connection.recv(99).startswith(b"HTTP/1.1 408")
@@ -126,8 +160,21 @@ class TestTightLimits:
         with raw_request(server, "/fit/table?target=y", b"x,y\n1,2\n", 900_000):
             pass  # cut off
         process = psutil.Process(server.process.pid)
-        eventually(lambda: server.metric("fitline_heavy_requests") + server.metric("fitline_reserved_bytes") == 0)
-        eventually(lambda: not [path for path in os.listdir(f"/proc/{process.pid}/fd") if "spool" in os.path.realpath(f"/proc/{process.pid}/fd/{path}")])  # noqa: PTH208
+        eventually(
+            lambda: (
+                server.metric("fitline_heavy_requests") + server.metric("fitline_reserved_bytes")
+                == 0
+            )
+        )
+        eventually(
+            lambda: (
+                not [
+                    path
+                    for path in os.listdir(f"/proc/{process.pid}/fd")
+                    if "spool" in os.path.realpath(f"/proc/{process.pid}/fd/{path}")
+                ]
+            )
+        )  # noqa: PTH208
         close(server.post("/fit", json=LINE).json()["coefficients"], [1.94])
 
 
@@ -157,10 +204,18 @@ def test_keys_origins_ids_and_logs():
             assert problem(server.post("/fit", json=LINE, headers=wrong)) == (401, "unauthorized")
         with raw_request(server, "/fit/table", b"", 10**6) as connection:  # before any of the body
             assert connection.recv(99).startswith(b"HTTP/1.1 401")
-        answer = server.post("/fit", json=LINE, headers={**key, "Origin": "https://a.example", "X-Request-ID": "mine-1"})
+        answer = server.post(
+            "/fit",
+            json=LINE,
+            headers={**key, "Origin": "https://a.example", "X-Request-ID": "mine-1"},
+        )
         assert answer.headers["access-control-allow-origin"] == "https://a.example"
         assert answer.headers["x-request-id"] == "mine-1"
-        server.post("/fit/table?target=secret", content=b"secret,b\nsecret,1", headers={**key, "X-Request-ID": 'a "secret"'})
+        server.post(
+            "/fit/table?target=secret",
+            content=b"secret,b\nsecret,1",
+            headers={**key, "X-Request-ID": 'a "secret"'},
+        )
         server.post("/secret", headers=key)
         eventually(lambda: "404" in server.log.read_text())
         assert "secret" not in server.log.read_text() + httpx.get(f"{server.url}/metrics").text
@@ -177,7 +232,11 @@ def test_workers_share_metrics_and_a_killed_one_is_replaced():
         eventually(lambda: started() == 2)
         with ThreadPoolExecutor(8) as pool:
             assert all(pool.map(lambda _: server.post("/fit", json=LINE).is_success, range(30)))
-        workers = [each for each in psutil.Process(server.process.pid).children() if "spawn_main" in " ".join(each.cmdline())]
+        workers = [
+            each
+            for each in psutil.Process(server.process.pid).children()
+            if "spawn_main" in " ".join(each.cmdline())
+        ]
         workers[0].kill()
         eventually(lambda: started() == 3)
         assert server.metric('fitline_requests_total{code="",route="/fit"') == 30
@@ -193,15 +252,37 @@ def test_sigterm_finishes_what_is_in_flight():
 
 
 @pytest.mark.parametrize(
-    ("settings", "words"), [({"FITLINE_DATA_ROOT": "."}, "Set FITLINE_API_KEY"), ({"FITLINE_MAX_TERMS": "many"}, "FITLINE_MAX_TERMS")]
+    ("settings", "words"),
+    [
+        ({"FITLINE_DATA_ROOT": "."}, "Set FITLINE_API_KEY"),
+        ({"FITLINE_MAX_TERMS": "many"}, "FITLINE_MAX_TERMS"),
+    ],
 )
 def test_it_refuses_to_start_unsafely(settings, words):
-    done = subprocess.run([*FITLINE, "serve", "--host", "0.0.0.0"], env=os.environ | settings, capture_output=True, text=True, timeout=60, check=False)
+    done = subprocess.run(
+        [*FITLINE, "serve", "--host", "0.0.0.0"],
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
     assert (done.returncode, words in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(
-    ("files", "cores"), [({"cpu.max": "100000 100000", "memory.max": str(2**30)}, 1), ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000", "memory/memory.limit_in_bytes": str(2**30)}, 1)]
+    ("files", "cores"),
+    [
+        ({"cpu.max": "100000 100000", "memory.max": str(2**30)}, 1),
+        (
+            {
+                "cpu/cpu.cfs_quota_us": "50000",
+                "cpu/cpu.cfs_period_us": "100000",
+                "memory/memory.limit_in_bytes": str(2**30),
+            },
+            1,
+        ),
+    ],
 )
 def test_the_containers_quota_is_followed(monkeypatch, tmp_path, files, cores):
     from fitline import machine

@@ -2,8 +2,6 @@
 
 from contextvars import ContextVar
 
-import numpy as np
-
 from fitline.errors import UnavailableError
 
 
@@ -13,8 +11,8 @@ class Work:
     limits: object = None  # a `Limits`, in place of the environment's
 
     def __init__(self) -> None:
-        # An array, so that a compiled loop can watch it without the GIL.
-        self.halt = np.zeros(1, np.uint8)
+        # A buffer, so that a compiled loop can watch it without the GIL.
+        self.halt = bytearray(1)
 
     def stop(self) -> None:
         self.halt[0] = 1

@@ -75,7 +75,7 @@ def shortest(system: System, solutions: Wide) -> Wide:
 
 
 @kernel
-def _orthogonalise(rows: Wide, judged: int, halt: Flags) -> Wide:
+def _orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
     """Gram-Schmidt by the first `judged` entries of each row. Returns their squared lengths."""
     lengths = np.ones(len(rows), np.complex128)
     for i in range(len(rows)):

@@ -130,7 +130,9 @@ def forgiven(evidence: Evidence) -> Evidence:
     """As if the cells that do not fit the majority's reading were not there."""
     most = max((tally.fits for tally in evidence.tallies.values()), default=0)
     tallies = {
-        reading: tally._replace(first_odd=None) if tally.fits == most > evidence.filled / 2 else tally
+        reading: tally._replace(first_odd=None)
+        if tally.fits == most > evidence.filled / 2
+        else tally
         for reading, tally in evidence.tallies.items()
     }
     return evidence._replace(tallies=tallies)

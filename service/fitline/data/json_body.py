@@ -23,6 +23,7 @@ ARRAYS = {"x", "X", "y", "Y", "weights", "predict_at", "predict_weights"}
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _OPENING = re.compile(rb"\[\s*(.)", re.DOTALL)
 _BREAKS = {b"[": re.compile(rb"\]\s*,"), b"{": re.compile(rb"\}\s*,")}
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _COMMA = re.compile(rb",")
 
 
@@ -41,7 +42,11 @@ def loads(text: Any) -> Any:
     except orjson.JSONDecodeError:
         pass
     try:  # Python's own parser also takes NaN, as Python's own writer sends it
-        return json.loads(bytes(text))
+        decoded = str(text, json.detect_encoding(bytes(text[:4])))
+        value = json.loads(decoded)
+        if _SURROGATE.search(decoded):  # half a character could be read, but never answered
+            json.dumps(value, ensure_ascii=False).encode()
+        return value
     except RecursionError:
         raise InputError(
             "malformed_body", "The JSON is nested too deeply. Send flat lists."

@@ -31,6 +31,7 @@ def fit_source(source: Source, options: Options, new: NewRows | None = None) -> 
     return answers(prepare(source, options), options, new, Fit)[0]
 
 
+@np.errstate(all="ignore")  # whatever overflows is found by its value, and refused or made null
 def answers(problem: Problem, options: Options, new: NewRows | None, kind: type[F]) -> list[F]:
     try:
         return _answers(problem, options, new, kind)
@@ -110,8 +111,7 @@ def _written(
 
 
 def _path(trace: Trace, rows: int) -> DescentPath:
-    with np.errstate(over="ignore"):
-        sums = trace.mean_errors * rows
+    sums = trace.mean_errors * rows
     return DescentPath(
         listed(trace.coefficients[:, 1:]), listed(trace.coefficients[:, 0]), listed(sums)
     )
@@ -119,8 +119,7 @@ def _path(trace: Trace, rows: int) -> DescentPath:
 
 def _diagnostics(problem: Problem, solved: Solved, inferred: bool) -> Diagnostics:
     found = residuals.details(problem, solved, inferred)
-    with np.errstate(over="ignore"):
-        per_row = (found.y - found.residuals, found.residuals, *found.influence)
+    per_row = (found.y - found.residuals, found.residuals, *found.influence)
     overall = listed(np.array([found.mae, found.durbin_watson, found.breusch_pagan]))
     return Diagnostics(
         found.row.tolist(),

@@ -70,13 +70,12 @@ def _fold(
 
     root, job = submit(parts), work.current.get()
     try:
-        while not root.done():
+        while True:
             job.check()
             with contextlib.suppress(TimeoutError):
-                distributed.wait(root, timeout=0.1)
+                return root.result(timeout=0.1)
             for future in [future for future in sizes if future.done()]:
                 job.advance(sizes.pop(future))
-        return root.result()
     except distributed.KilledWorker:
         raise _unavailable("lost several workers on one partition. Give them more memory") from None
     except (concurrent.futures.CancelledError, distributed.CancelledError, OSError):

@@ -83,7 +83,11 @@ def _refuse_odd(rows: np.ndarray, odd: OddCells) -> None:
 
 
 def _fit_groups(
-    parts: Sequence[Part], cast: Cast, options: Options, chosen: list[readings.Reading], forgiving: bool = False
+    parts: Sequence[Part],
+    cast: Cast,
+    options: Options,
+    chosen: list[readings.Reading],
+    forgiving: bool = False,
 ) -> Batch:
     plan, reader = Plan(cast, chosen, lambda table: table), parts[0].reader
     with source.located(reader.file.label, reader):

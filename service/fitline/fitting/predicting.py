@@ -62,6 +62,7 @@ def from_model(model: Model, table: Table, confidence: float | None) -> Predicti
     return predictions(design, design.origins, predictor, table, level, weighted)[0]
 
 
+@np.errstate(all="ignore")
 def predictions(
     design: Design,
     origins: Integers,
@@ -86,10 +87,9 @@ def predictions(
         [critical_t(each, confidence) for each in predictor.freedom.tolist()], lengths
     )
     noise = np.repeat(predictor.noise, lengths)
-    with np.errstate(all="ignore"):
-        noise /= np.sqrt(table.weights.values.astype(float)) if table.weights else 1
-        widths = np.where(estimable, critical, np.nan) * [errors, np.hypot(errors, noise)]
-        lower, upper = listed(values - widths), listed(values + widths)
+    noise /= np.sqrt(table.weights.values.astype(float)) if table.weights else 1
+    widths = np.where(estimable, critical, np.nan) * [errors, np.hypot(errors, noise)]
+    lower, upper = listed(values - widths), listed(values + widths)
 
     answers, centres, all_estimable = [], values.tolist(), estimable.all()
     kinds = zip(predictor.freedom.tolist(), np.isfinite(predictor.noise).tolist(), strict=True)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from fitline.data.files.reader import File
 from fitline.data.source import Source
 from fitline.fitting import single, tables
@@ -25,6 +27,7 @@ def _options(given: dict[str, Any], picture: Picture, others: Sequence[str]) -> 
     return fit_options(given, others)
 
 
+@np.errstate(all="ignore")
 def _draw(options: Options, picture: Picture, source: Source) -> bytes:
     from fitline.plots import canvas, panels
 

@@ -89,7 +89,7 @@ def descend(
     point: Wide,
     losses: Floats,
     path: Wide,
-    halt: Flags,
+    halt: bytearray,
 ) -> tuple[int, bool]:
     """Move `point` until it reaches the goal or `losses` is full. With no gauge, the goal is a
     stationary point. Returns the number of iterations and whether it got there."""

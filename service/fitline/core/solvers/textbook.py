@@ -80,7 +80,7 @@ def descend(
     point: Wide,
     losses: Floats,
     path: Wide,
-    halt: Flags,
+    halt: bytearray,
 ) -> tuple[int, bool]:
     """Move `point` until it reaches the goal, the loss overflows or `losses` is full.
 
