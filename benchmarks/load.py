@@ -77,15 +77,12 @@ def endurance():
 def replacement():
     with servers.fitline(workers=2) as server:
 
-        def workers():
-            return {each for each in server.process.children() if "spawn_main" in " ".join(each.cmdline())}
-
-        before = workers()
-        next(iter(before)).kill()
+        before = set(server.process.children())
+        next(each for each in before if "spawn_main" in " ".join(each.cmdline())).kill()
         start = time.perf_counter()
-        while not workers() - before and time.perf_counter() - start < 30:
+        while not set(server.process.children()) - before and time.perf_counter() - start < 30:
             time.sleep(0.05)
-        replaced = bool(workers() - before) and servers.is_healthy(server)
+        replaced = bool(set(server.process.children()) - before) and servers.is_healthy(server)
     table.fact("a killed worker", "HTTP", f"replaced in {time.perf_counter() - start:.1f} s", "replaced", replaced)
 
 

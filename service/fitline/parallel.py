@@ -1,6 +1,7 @@
 """Spread calls that release the GIL over the allowed cores."""
 
 import os
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -62,7 +63,9 @@ def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
                 failures[index] = error
 
     extra = 0 if _alone.get() else min(threads(), len(items)) - 1
-    helpers = [_pool().submit(copy_context().run, drain) for _ in range(extra)]
+    # A cancelled helper stays in the pool's queue for a while, and must not keep the data alive.
+    task = weakref.proxy(drain)
+    helpers = [_pool().submit(copy_context().run, task) for _ in range(extra)]
     drain()
     for helper in helpers:
         if not helper.cancel():

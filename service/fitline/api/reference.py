@@ -40,8 +40,6 @@ SAVED_LINE = {
     "centres": [0, 2.5, 5],
     "exponents": [0, 0, 0],
     "coefficients": {"high": [[0, 1.94, -1]], "low": []},
-    "uncertainty": None,
-    "unknowns": None,
 }
 EXAMPLES: dict[type, dict[str, Any]] = {
     requests.FitRequest: {

@@ -43,7 +43,7 @@ def model_of(problem: Problem, predictor: Predictor, series: int, options: Optio
         )
         weighted = problem.source.first.weights is not None
         known = noise if noise < np.inf else None
-        uncertainty = Uncertainty(directions, scales, freedom, options.confidence, known, weighted)
+        uncertainty = Uncertainty(directions, scales, freedom, options.confidence, weighted, known)
     unknowns = predictor.unknowns.get(series)
     return Model(
         1,

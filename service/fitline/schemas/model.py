@@ -37,8 +37,8 @@ class Uncertainty(Struct, gc=False):
     scales: list[float]
     degrees_of_freedom: Annotated[int, Meta(ge=1, le=2**53)]
     confidence: Annotated[float, Meta(gt=0, lt=1)]
-    noise: Annotated[float, Meta(ge=0)] | None  # of a new row of weight 1; null under HC errors
     weighted: bool
+    noise: Annotated[float, Meta(ge=0)] | None = None  # of a row of weight 1; null under HC errors
 
 
 class Model(Struct, gc=False):
@@ -50,5 +50,5 @@ class Model(Struct, gc=False):
     centres: list[float]  # the last centre and exponent are y's
     exponents: list[Exponent]
     coefficients: Vectors
-    uncertainty: Uncertainty | None
-    unknowns: Vectors | None  # directions that collinear data did not determine
+    uncertainty: Uncertainty | None = None
+    unknowns: Vectors | None = None  # directions that collinear data did not determine
