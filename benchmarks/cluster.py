@@ -50,8 +50,17 @@ def run():
         os.sync()
         work, times = f"Parquet, {count * len(frame):,} × 20", {}
         for workers in (1, 2):
-            settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-            with distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **settings) as cluster, distributed.Client(cluster) as client:
+            settings = {
+                "host": "127.0.0.1",
+                "dashboard_address": None,
+                "silence_logs": logging.CRITICAL,
+            }
+            with (
+                distributed.LocalCluster(
+                    n_workers=workers, threads_per_worker=1, **settings
+                ) as cluster,
+                distributed.Client(cluster) as client,
+            ):
 
                 def fit(files):
                     return fitline.fit_table(files, "y", scheduler=cluster.scheduler_address)

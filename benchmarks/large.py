@@ -28,7 +28,11 @@ def run():
     for name, write, rows in ("CSV", write_csv, 530_000), ("Parquet", write_parquet, 1_250_000):
         frame = data.frame(*data.problem(rows, 20))
         expected = fitline.fit(frame.drop("y"), frame["y"]).coefficients
-        with tempfile.TemporaryDirectory() as folder, servers.fitline() as server, fitline.Client(server.url) as client:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            servers.fitline() as server,
+            fitline.Client(server.url) as client,
+        ):
             path, idle, times = Path(folder, "table"), servers.private_mib(server.process), []
             for copies in (1, 10):
                 write(path, frame, copies)

@@ -275,7 +275,7 @@ def test_overrides_and_roles(fit):
 
 
 class TestLateSurprises:
-    """Blocks are made small, so that the last rows are far beyond the sample and the first block."""
+    """Blocks are small, so that the last rows are far beyond the sample and the first block."""
 
     ROWS = 70_000
 

@@ -8,7 +8,11 @@ from schemathesis.specs.openapi import checks
 
 from fitline.api import reference, routes
 
-CONFORMANCE = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
+CONFORMANCE = [
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +38,20 @@ def test_the_examples_run_and_their_answers_fit_the_schema(schema):
     for path in ("/fit", "/predict", "/compare", "/fit/batch"):
         content = schema.raw_schema["paths"][path]["post"]["requestBody"]["content"]
         for example in content["application/json"]["examples"].values():
-            assert send(schema[path]["POST"].Case(body=example["value"], media_type="application/json")) == 200
+            assert (
+                send(
+                    schema[path]["POST"].Case(body=example["value"], media_type="application/json")
+                )
+                == 200
+            )
     extras = {"target": "y", "method": "gd", "include": ["path", "diagnostics"]}
-    for path, query in ("/fit/table", extras), ("/fit/batch", {**extras, "group_by": "site"}), ("/columns", {}):
-        assert send(schema[path]["POST"].Case(body=reference.CSV, query=query, media_type="text/csv")) == 200
+    for path, query in (
+        ("/fit/table", extras),
+        ("/fit/batch", {**extras, "group_by": "site"}),
+        ("/columns", {}),
+    ):
+        assert (
+            send(schema[path]["POST"].Case(body=reference.CSV, query=query, media_type="text/csv"))
+            == 200
+        )
     assert send(schema["/health"]["GET"].Case()) == 200

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import psutil
@@ -37,7 +38,7 @@ def problem(response):
 @contextlib.contextmanager
 def raw_request(server, path, body, length=None):
     with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
-        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length or len(body)}\r\n\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: a\r\nContent-Length: {length or len(body)}\r\n\r\n"
         connection.sendall(head.encode() + body)
         yield connection
 
@@ -166,15 +167,10 @@ class TestTightLimits:
                 == 0
             )
         )
+        descriptors = Path(f"/proc/{process.pid}/fd")
         eventually(
-            lambda: (
-                not [
-                    path
-                    for path in os.listdir(f"/proc/{process.pid}/fd")
-                    if "spool" in os.path.realpath(f"/proc/{process.pid}/fd/{path}")
-                ]
-            )
-        )  # noqa: PTH208
+            lambda: not any("spool" in os.path.realpath(each) for each in descriptors.glob("*"))
+        )
         close(server.post("/fit", json=LINE).json()["coefficients"], [1.94])
 
 

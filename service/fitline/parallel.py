@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
 from fitline import machine, work
@@ -84,8 +84,12 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
         yield from items
         return
     with ThreadPoolExecutor(1, "fitline-ahead") as reader:
-        fetch = partial(reader.submit, copy_context().run, next, items, None)
-        coming: Future[Any] = fetch()
+        context = copy_context()
+
+        def fetch() -> Future[T | None]:
+            return reader.submit(lambda: context.run(lambda: next(items, None)))
+
+        coming = fetch()
         while (item := coming.result()) is not None:
             coming = fetch()
             yield item

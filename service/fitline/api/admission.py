@@ -1,4 +1,4 @@
-"""Let heavy requests in as memory and threads allow, and turn the rest away before they cost anything."""
+"""Let heavy requests in as memory and threads allow, and turn the rest away cheaply."""
 
 import asyncio
 import threading
@@ -82,7 +82,7 @@ class Admission:
         if total > self.budget:
             detail = (
                 f"This request needs about {total / 2**20:,.0f} MiB, and the service's budget is "
-                f"{self.budget / 2**20:,.0f} MiB. Send less, send the rows as a file to /fit/table, "
+                f"{self.budget / 2**20:,.0f} MiB. Send less, send a file to /fit/table, "
                 "or raise FITLINE_MEMORY_BYTES."
             )
             raise InputError("limit_exceeded", detail)

@@ -52,7 +52,7 @@ class Service(FastAPI):
         self.posts = {base + each.path: each for each in posts for base in ("", settings.root_path)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """A POST goes straight to its endpoint: FastAPI's layers cost half as much as a small fit."""
+        """A POST goes straight to its endpoint: FastAPI's layers cost half a small fit."""
         route = scope.get("method") == "POST" and self.posts.get(scope["path"])
         if not route:
             await super().__call__(scope, receive, send)

@@ -23,7 +23,10 @@ class Limit(NamedTuple):
 
     def enforce(self, size: int) -> None:
         if size > self.most:
-            detail = f"The body is over the limit of {self.most:,} bytes. {self.remedy}, or raise {self.setting}."
+            detail = (
+                f"The body is over the limit of {self.most:,} bytes. "
+                f"{self.remedy}, or raise {self.setting}."
+            )
             raise InputError("too_large", detail)
 
 

@@ -1,4 +1,4 @@
-"""What every request passes through: an id, the API key, errors as problems, metrics and a log line."""
+"""What every request passes through: an id, the key, errors as problems, metrics and a log."""
 
 import asyncio
 import contextlib

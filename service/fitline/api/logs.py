@@ -1,4 +1,4 @@
-"""Logs, as text or JSON lines. They hold routes, codes and times, and nothing that a caller sent."""
+"""Logs, as text or JSON lines. They hold routes, codes and times, and no user data."""
 
 import logging
 import sys

@@ -1,4 +1,4 @@
-"""The routes that do work. Each reads its own body: FastAPI would make an object of every number."""
+"""The routes that do work. Each reads its own body: FastAPI would box every number."""
 
 from functools import partial
 
@@ -16,6 +16,7 @@ from fitline.schemas.parsing import parse
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
+PICTURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 router = APIRouter()
 
@@ -49,15 +50,13 @@ async def compare(request: Request) -> Response:
     **described(PICTURE_TYPES, json=requests.FitRequest, file=reference.TABLE, query=Picture),
 )
 async def plot(request: Request) -> Response:
-    """Draw a fit, its loss, a comparison or diagnostics, from the body of /fit, /compare or /fit/table."""
+    """Draw a fit, its loss, a comparison or diagnostics, from JSON or from a file."""
     picture = parse(
         Picture, {name: request.query_params.get(name) for name in Picture.model_fields}
     )
 
     def shown(image: bytes) -> Response:
-        policy = {
-            "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-        }
+        policy = {"Content-Security-Policy": PICTURE_POLICY}
         return Response(image, headers=policy, media_type=PICTURE_TYPES[picture.format])
 
     if serving.has_file(request):

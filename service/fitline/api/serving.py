@@ -1,4 +1,4 @@
-"""Carry a request to its work and back: on the event loop if it is small, else through admission."""
+"""Carry a request to its work and back: on the event loop if small, else through admission."""
 
 import io
 import typing

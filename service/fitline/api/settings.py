@@ -1,4 +1,4 @@
-"""The service's settings. Each is a FITLINE_* environment variable, described in docs/running.md."""
+"""The service's settings. FITLINE_* environment variables, described in docs/running.md."""
 
 from typing import Annotated, Any, Literal
 

@@ -26,7 +26,10 @@ def _disk() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        detail = f"The service has no room to spool the upload ({error.strerror}). Try again, or free FITLINE_SPOOL_DIR."
+        detail = (
+            f"The service has no room to spool the upload ({error.strerror}). "
+            "Try again, or free FITLINE_SPOOL_DIR."
+        )
         raise UnavailableError("busy", detail) from None
 
 
@@ -146,7 +149,7 @@ class Upload(contextlib.ExitStack):
         write(held)
 
     def finish(self) -> tuple[File, list[tuple[str, str]]]:
-        """The file, and any options that came with it in a form. It may be slow: call it on a thread."""
+        """The file, and any options that came with it in a form. Call it on a thread."""
         if self.body.gzipped:
             self.packed.seek(0)
             self._write(gunzipped(self.packed, file_limit(self.settings)))

@@ -1,4 +1,4 @@
-"""Clients for a Fitline service. They send what `calls` describes, and differ only in how they wait."""
+"""The clients. They send what `calls` describes, and differ only in how they wait."""
 
 from fitline.client.clients import AsyncClient, Client
 

@@ -79,7 +79,7 @@ def _as_if_json(answer: Fit) -> Fit:
 
 
 def fit(x: Any, y: Any, **options: Any) -> Call[Fit]:
-    """Fit y to x, given as lists, NumPy arrays or data frames. The options are those of POST /fit."""
+    """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit."""
     new = {}
     if options.get("predict_at") is not None and encoding.is_large(
         x
@@ -161,12 +161,10 @@ class _Batch(msgspec.Struct):
 
 def fit_batch(series: Sequence[Mapping[str, Any]] | str | Path, **options: Any) -> Call[Batch]:
     """Fit each of a list of {id, x, y}, or each group of a file that `group_by` divides."""
-    is_file = isinstance(series, str | Path)
-    request = (
-        _upload("fit/batch", series, options)
-        if is_file
-        else _json("fit/batch", {"series": series, **options})
-    )  # type: ignore[arg-type]
+    if isinstance(series, str | Path):
+        request = _upload("fit/batch", series, options)
+    else:
+        request = _json("fit/batch", {"series": series, **options})
     found = msgspec.json.decode((yield request), type=_Batch)
     return Batch(
         [_either(raw, SeriesFit, SeriesFailure) for raw in found.results],
@@ -176,7 +174,7 @@ def fit_batch(series: Sequence[Mapping[str, Any]] | str | Path, **options: Any) 
 
 
 def fit_dataset(path: str, target: str, **options: Any) -> Call[Fit]:
-    """Fit from a file, folder or glob under the service's data root. Give the client a long timeout."""
+    """Fit from a file, folder or glob under the service's data root. Mind the timeout."""
     return msgspec.json.decode(
         (yield _json("fit/dataset", {"path": path, "target": target, **options})), type=Fit
     )

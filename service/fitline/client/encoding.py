@@ -28,13 +28,8 @@ def _plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, Mapping | range | tuple):
         return dict(value) if isinstance(value, Mapping) else list(value)
-    if (
-        hasattr(value, "dtype")
-        and value.dtype.__class__.__module__.startswith("numpy")
-        and not hasattr(value, "columns")
-    ):
-        if value.dtype.kind in "fiub":
-            return value.tolist()
+    if type(value).__module__ == "numpy" and value.dtype.kind in "fiub":
+        return value.tolist()
     from fitline.data import cells, shapes
 
     named = shapes.columns_of(value, "x")

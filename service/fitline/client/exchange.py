@@ -81,5 +81,8 @@ def _error_of(response: httpx.Response) -> FitlineError:
 
 def unreachable(error: httpx.TransportError, url: httpx.URL) -> UnavailableError:
     cause = str(error) or type(error).__name__
-    detail = f"No answer from {url.scheme}://{url.netloc.decode()}: {cause}. Is the service running there?"
+    detail = (
+        f"No answer from {url.scheme}://{url.netloc.decode()}: {cause}. "
+        "Is the service running there?"
+    )
     return UnavailableError("unreachable", detail)

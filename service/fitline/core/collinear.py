@@ -4,7 +4,7 @@ import numpy as np
 
 from fitline import work
 from fitline.core import bases, dd
-from fitline.core.compiled import Flags, kernel
+from fitline.core.compiled import kernel
 from fitline.core.dd import Wide
 from fitline.core.system import System
 
@@ -35,7 +35,7 @@ def undetermined(system: System) -> np.ndarray:
     vectors = null_vectors(system)[~constant[system.dependent]]
     spread = np.linalg.norm(system.to_plain(system.orthonormal()).real, axis=0)
     moves = np.abs(system.to_plain(vectors).real) > np.outer(system.tolerances(vectors), spread)
-    return moves.any(axis=0)[:-1] | ~system.kept
+    return moves[:, :-1].any(axis=0) | ~system.kept
 
 
 def shortest(system: System, solutions: Wide) -> Wide:
@@ -95,7 +95,7 @@ def _orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
 
 
 def estimability_checks(system: System) -> Wide:
-    """Null vectors over one row's rounding: a row that the fit determines has |z · v| near 1 or less."""
+    """Null vectors over one row's rounding: a determined row has |z · v| near 1 or less."""
     vectors = system.residuals[system.dependent]
     per_row = system.tolerances(vectors) / np.sqrt(system.gram[0, 0].real)
     return dd.divide_rows(vectors, np.maximum(per_row, 1e-15))

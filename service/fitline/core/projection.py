@@ -1,4 +1,4 @@
-"""Read rows again: multiply each z by a matrix. Predictions, residuals and leverage come of this."""
+"""Read rows again, multiplying each z by a matrix: for predictions, residuals and leverage."""
 
 import math
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def is_small(rows: int, width: int) -> bool:
 
 
 def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
-    """Summarise each series. With `fast`, a large one is multiplied in float64 where that is sane."""
+    """Summarise each series. With `fast`, a large one is multiplied in float64 if it can be."""
     width = len(power)
     if len(rows.offsets) > 2 or is_small(rows.length, width):
         out = empty(len(rows.offsets) - 1, power)
@@ -74,8 +74,8 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
     out = empty(pieces, power, fast)
 
     def summarise_piece(k: int) -> None:
-        fields = [field[k : k + 1] for field in out[:6]]
-        _summarise(rows.layout, offsets[k : k + 2], fast, *fields, power)
+        fields: list[Any] = [*(field[k : k + 1] for field in out[:6]), power]
+        _summarise(rows.layout, offsets[k : k + 2], fast, *fields)
 
     parallel.spread(summarise_piece, range(pieces))
     return _merged(out)
@@ -85,9 +85,9 @@ def merge(summaries: Sequence[Summary]) -> Summary:
     """Join summaries of different rows of one series, in the order given."""
     if len(summaries) == 1:
         return summaries[0]
-    fields = [np.concatenate([summary[k] for summary in summaries]) for k in range(6)]
-    rounded = any(summary.rounded for summary in summaries)
-    return _merged(Summary(*fields, summaries[0].power, rounded))  # type: ignore[arg-type,call-arg]
+    fields: list[Any] = [np.concatenate([summary[k] for summary in summaries]) for k in range(6)]
+    fields += summaries[0].power, any(summary.rounded for summary in summaries)
+    return _merged(Summary(*fields))
 
 
 def _merged(parts: Summary) -> Summary:

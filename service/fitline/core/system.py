@@ -31,7 +31,7 @@ class System(NamedTuple):
     intercept: bool
 
     def at(self, series: int) -> "System":
-        return System(*(field[series] for field in self[:8]), self.power, self.intercept)  # type: ignore[call-arg,index]
+        return System(*(field[series] for field in self[:8]), self.power, self.intercept)  # type: ignore[call-arg]
 
     @property
     def kept(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One column's cells from any container: a list, a NumPy array, a pandas, polars or Arrow series."""
+"""One column's cells from a list, a NumPy array, or a pandas, polars or Arrow series."""
 
 import datetime
 import decimal
@@ -17,8 +17,8 @@ from fitline.errors import InputError
 
 
 def is_list(value: Any) -> bool:
-    if type(value) is list or type(value) is np.ndarray:
-        return type(value) is list or value.ndim > 0
+    if type(value) is list:
+        return True
     sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
     return sized and not isinstance(value, str | bytes | dict | set | frozenset)
 
@@ -85,9 +85,8 @@ def _of_list(values: list[Any], name: str, field: str, first_row: int = 0) -> Ra
         return numbers
     kinds = set(map(type, values))
     if kinds <= {float, int, bool, type(None)}:
-        if (
-            numbers := packed([math.nan if value is None else value for value in values])
-        ) is not None:
+        numbers = packed([math.nan if value is None else value for value in values])
+        if numbers is not None:
             return numbers
     if not kinds <= {str, type(None)}:
         values = [_text(value, row, name, field) for row, value in enumerate(values, first_row)]
@@ -109,7 +108,10 @@ def _text(value: Any, row: int, name: str, field: str) -> str | None:
         return str(value)
     where = f"Row {row} of {title(name, field)}"
     if is_list(value) or isinstance(value, dict):
-        detail = f"{where} is a list or an object where one value belongs. Give every row the same shape."
+        detail = (
+            f"{where} is a list or an object where one value belongs. "
+            "Give every row the same shape."
+        )
         raise InputError("shape_mismatch", detail, field, row)
     detail = f"{where} is a {type(value).__name__}. Send a number, a time or text."
     raise InputError("invalid_value", detail, field, row)

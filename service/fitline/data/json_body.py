@@ -82,7 +82,7 @@ def _fields(text: Any) -> dict[str, msgspec.Raw] | None:
 
 
 def _field(name: str, text: memoryview) -> Any:
-    if name in ARRAYS and text[:1] == b"{" and (columns := _fields(text)) is not None:
+    if name in ARRAYS and text[0] == ord("{") and (columns := _fields(text)) is not None:
         return {key: _column(name, memoryview(column)) for key, column in columns.items()}
     try:
         if name in ARRAYS:
@@ -107,7 +107,7 @@ def _first_byte(text: memoryview) -> bytes:
 
 
 def _pieces(text: memoryview) -> Iterator[memoryview]:
-    """Runs of whole items. A cut inside a string or an inner list leaves a run that fails to parse."""
+    """Runs of whole items. A cut inside a string or an inner list leaves one that cannot parse."""
     if not _first_byte(text):
         raise _Irregular
     boundary, start = _BREAKS.get(_first_byte(text), _COMMA), 1
@@ -182,5 +182,5 @@ def _joined(parts: tuple[Raw, ...]) -> Raw:
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
     if all(isinstance(part, pl.Series) for part in parts):
-        return pl.concat(parts)  # type: ignore[type-var,return-value]
+        return pl.concat(parts)  # type: ignore[type-var]
     raise _Irregular

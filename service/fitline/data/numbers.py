@@ -34,8 +34,8 @@ def flags(cells: pl.Series) -> pl.Series:
 def written(cells: pl.Series, decimal: str, thousands: str | None) -> pl.DataFrame:
     """Each cell's `value`, null where it does not fit, and its `unit`, which may be empty."""
     if not cells.str.contains(f"[^-+0-9eE{decimal}]|.-$").any():  # bare digits need no pattern
-        value = plain(cells.str.replace(",", ".", literal=True)).alias("value")
-        return value.to_frame().with_columns(unit=pl.when(pl.col("value") != 0).then(pl.lit("")))
+        values = plain(cells.str.replace(",", ".", literal=True)).alias("value")
+        return values.to_frame().with_columns(unit=pl.when(pl.col("value") != 0).then(pl.lit("")))
     marks = thousands if thousands is not None else ("." if decimal == "," else ",") + " '"
     whole = "[0-9]*"
     if marks:  # groups of three, or India's groups of two

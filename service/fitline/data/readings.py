@@ -45,7 +45,7 @@ POINT, COMMA, ISO = Reading("number", "."), Reading("number", ","), Reading("tim
 
 
 class Rules(NamedTuple):
-    """JSON and typed files hold numbers as programs write them. Files that people save are loose."""
+    """JSON and typed files hold numbers as programs write them. Saved sheets are loose."""
 
     loose: bool = False
     spelling: Spelling = Spelling.model_construct()

@@ -66,7 +66,7 @@ def require_complete(table: Table) -> None:
 def used_rows(table: Table, drop_missing: bool) -> Table:
     """The table without its rows of weight 0 and, if so asked, those with a missing value.
 
-    Plain numbers pass unread: a NaN or an infinity shows in their summary, and `screen` then names it.
+    Plain numbers pass unread: a NaN or an infinity shows in their summary, and `screen` names it.
     """
     weighted = table.weights is not None and not (table.weights.values > 0).all()
     return screen(table, drop_missing) if weighted or drop_missing or not table.numeric else table

@@ -66,14 +66,14 @@ def merge(parts: Sequence[Survey]) -> Survey:
         levels = sorted(frozenset().union(*(finding.levels for finding in same)))[: _most_levels()]
         origin = next((finding.origin for finding in same if finding.origin is not None), None)
         binary = all(finding.binary for finding in same)
-        findings.append(Finding(*same[0][:3], frozenset(levels), binary, origin))
+        findings.append(same[0]._replace(levels=frozenset(levels), binary=binary, origin=origin))
     return Survey(sum(part.rows for part in parts), findings)
 
 
 def features_of(
     found: Survey, options: Options, named: Collection[str], loose: bool
 ) -> list[Feature]:
-    """`named` are the columns that the caller called categorical. `loose` text was typed by people."""
+    """`named` columns were called categorical by the caller. `loose` text was typed by people."""
     features, reference = [], options.fit_intercept
     for finding in found.findings:
         if finding.kind == "category":

@@ -1,4 +1,4 @@
-"""`parallel.fold` on a Dask cluster. Dask schedules and retries; the tree is the same as on threads."""
+"""`parallel.fold` on a Dask cluster. Dask schedules and retries; the tree is the same."""
 
 import concurrent.futures
 import contextlib

@@ -10,6 +10,6 @@ from fitline.core.compiled import Floats
 def listed(values: Floats) -> Any:
     """Nested lists, with None for what is not finite."""
     finite = np.isfinite(values)
-    return (
-        values if np.count_nonzero(finite) == values.size else np.where(finite, values, None)
-    ).tolist()  # type: ignore[call-overload]
+    if np.count_nonzero(finite) == values.size:
+        return values.tolist()
+    return np.where(finite, values, np.array(None)).tolist()

@@ -41,7 +41,10 @@ def refuse_row_work(options: Options) -> None:
         ("include", "diagnostics" in options.include, "Per-row diagnostics"),
     ):
         if wanted:
-            detail = f"{what} would need every row in memory, so a dataset cannot have that. Fit one file."
+            detail = (
+                f"{what} would need every row in memory, so a dataset cannot have that. "
+                "Fit one file."
+            )
             raise InputError("invalid_option", detail, field)
 
 

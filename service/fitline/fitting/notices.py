@@ -7,6 +7,7 @@ from fitline.core.solvers.outcome import Outcome
 from fitline.errors import listing, quote
 from fitline.fitting.problem import Problem
 from fitline.schemas.answers import Notice
+from fitline.schemas.model import Feature
 from fitline.schemas.options import Options
 
 _FLAGGED = {
@@ -66,16 +67,12 @@ def dependent(problem: Problem, series: int, unknown: np.ndarray, options: Optio
     rows = int(problem.summary.rows[series])
     too_few = rows < len(names) - 1 + options.fit_intercept
     if (len(involved) or too_few) and not options.l2:
-        cause = (
-            f"There are more terms than rows ({rows})"
-            if too_few
-            else "Some terms depend on each other"
-        )
-        textbook = options.penalised or options.learning_rate is not None
-        choice = "one" if textbook else "the smallest"
+        cause = f"Terms outnumber the {rows} row(s)" if too_few else "Some terms depend on others"
+        terms = listing(involved if len(involved) else names[1:])
+        choice = "one" if options.penalised or options.learning_rate else "the smallest"
         message = (
-            f"{cause}, so the data cannot tell the effects of {listing(involved if len(involved) else names[1:])} "
-            f"apart. These coefficients are {choice} of many sets that fit equally well."
+            f"{cause}, so the data cannot tell the effects of {terms} apart. "
+            f"These coefficients are {choice} of many sets that fit equally well."
         )
         found.append(Notice("collinear", message))
     return found
@@ -94,14 +91,15 @@ def add_data_notices(problem: Problem, options: Options, found: dict[int, list[N
                 found[s].append(Notice("rows_dropped", _dropped(count)))
     for note in problem.left_out.notes:
         found[0].append(Notice("lines_skipped", note))
-    if not design.numeric:
-        if lone := [
-            each.name for each in design.features if len(each.levels) == 1 and each.reference
-        ]:
-            found[0].append(_constant(lone))
+    if not design.numeric and (lone := _single_levels(design.features)):
+        found[0].append(_constant(lone))
     if (options.l1 or options.l2) and len(design.names) > 1:
         for s in series:
             found[s] += _penalty_scale(problem, s)
+
+
+def _single_levels(features: list[Feature]) -> list[str]:
+    return [each.name for each in features if len(each.levels) == 1 and each.reference]
 
 
 def _dropped(count: int) -> str:
@@ -120,7 +118,7 @@ def _penalty_scale(problem: Problem, series: int) -> list[Notice]:
         quote(problem.design.names[varying[k]]) for k in (sizes.argmin(), sizes.argmax())
     )
     message = (
-        f"{most} spreads over 100 times as widely as {least}, so the penalty hardly touches the first "
-        "and bears hard on the second. Standardise the columns if that is not what you meant."
+        f"{most} spreads over 100 times as widely as {least}, so the penalty hardly touches "
+        "the first and bears hard on the second. Standardise them if that is not what you meant."
     )
     return [Notice("penalty_scale", message)]

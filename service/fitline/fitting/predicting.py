@@ -117,6 +117,6 @@ def _not_estimable(rows: np.ndarray) -> Notice:
     )
     return Notice(
         "not_estimable",
-        f"The fitted columns were collinear, and new row{'s' * (len(rows) > 1)} {shown} broke their "
-        "pattern. The data cannot determine a prediction there: the one given is arbitrary.",
+        f"The fitted columns were collinear, and new row(s) {shown} broke their pattern. "
+        "The data cannot determine a prediction there: the one given is arbitrary.",
     )

@@ -55,5 +55,5 @@ def fit_request(request: Mapping[str, Any]) -> Fit:
 
 
 def fit(x: Any, y: Any, **options: Any) -> Fit:
-    """Fit y to x, given as lists, NumPy arrays or data frames. The options are those of POST /fit."""
+    """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit."""
     return fit_request({"x": x, "y": y, **options})

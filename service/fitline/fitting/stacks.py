@@ -47,7 +47,7 @@ def fit_alike(
     options: Options,
     ids: Sequence[Identifier],
 ) -> dict[int, Result]:
-    """`lengths` gives the rows of series with the same columns. `build` lays any of them end to end."""
+    """`lengths` are those of series with the same columns. `build` lays any end to end."""
     width = columns * options.degree + 2
     needs_rows = options.covariance != "classical" or "diagnostics" in options.include
     needs_rows = needs_rows or options.mini_batches or options.method == "curve_fit"

@@ -10,6 +10,7 @@ from fitline import parallel
 from fitline.data import evidence, readings
 from fitline.data.files import formats, roles, source
 from fitline.data.files.reader import File, Reader
+from fitline.data.files.roles import Cast
 from fitline.data.files.source import Files, Fold, Plan
 from fitline.data.screening import used_rows
 from fitline.data.table import Table
@@ -52,9 +53,7 @@ class Tables(NamedTuple):
     spelling: Spelling
     fold: Fold = parallel.fold
 
-    def cast(
-        self, options: Options, group_by: str | None = None
-    ) -> tuple[list[source.Part], roles.Cast]:
+    def cast(self, options: Options, group_by: str | None = None) -> tuple[list[source.Part], Cast]:
         hints = [self.roles.target, *self.roles.features[:20]]
         readers = open_files(self.files, self.spelling, hints)
         cast = roles.cast(readers, self.roles, options.categorical, group_by)
@@ -98,7 +97,10 @@ def _refuse_sums(table: Table) -> None:
                 and (values is not numbers[0] or abs(total) > 2.01 * largest)
             ):
                 return
-    detail = "The last row is the sum of those above it. Set skip_footer to 1 to leave it out, or to 0 to fit it."
+    detail = (
+        "The last row is the sum of those above it. "
+        "Set skip_footer to 1 to leave it out, or to 0 to fit it."
+    )
     raise InputError("ambiguous_format", detail, "skip_footer", table.row(table.length - 1))
 
 

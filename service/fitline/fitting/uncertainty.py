@@ -65,7 +65,7 @@ def predictor(problem: Problem, solved: Solved, judged: Judged, options: Options
         noise = noise * np.nan
         if judged.sandwich:
             root = judged.sandwich.root[None]
-            directions = root if system.doubt[0] > ROUGH else root.real + 0j
+            directions = root if system.doubt[0] > ROUGH else root.real.astype(complex)
             scales = np.ones(directions.shape[:2])
         elif sigma[0] > 0:  # a row of leverage 1
             freedom = np.zeros(1)

@@ -112,7 +112,7 @@ def label(text: str, width: int = 60) -> str:
 def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     if x.dtype.kind == "M":
         axes.xaxis_date()
-        x = dates.date2num(x)  # type: ignore[no-untyped-call]
+        x = dates.date2num(x)
     if not (finite := np.isfinite(x) & np.isfinite(y)).all():
         x, y = x[finite], y[finite]
     if len(x) <= MOST_DOTS:
@@ -126,7 +126,8 @@ def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
             markeredgewidth=0,
         )
         return
-    shape, cells, extent = (110, 170), 0, []
+    shape, cells = (110, 170), 0
+    extent: Any = ()
     for values, count in zip((y, x), shape, strict=True):
         low, high = float(values.min()), float(values.max())
         margin = (high - low) / count or abs(low) / 10 or 1
@@ -134,9 +135,9 @@ def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
         cells = cells * count + ((values - low) * (count / (high - low))).astype(np.int32).clip(
             0, count - 1
         )
-        extent = [low, high, *extent]
+        extent = (low, high, *extent)
     counts = np.ma.masked_equal(np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape), 0)
-    scale = colors.LogNorm(1, max(counts.max(), 10))
+    scale = colors.LogNorm(1, max(int(counts.max()), 10))
     image = axes.imshow(
         counts,
         _DENSITY,
@@ -144,11 +145,11 @@ def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
         aspect="auto",
         interpolation="none",
         origin="lower",
-        extent=tuple(extent),
+        extent=extent,
         zorder=1,
-    )  # type: ignore[arg-type]
-    image.sticky_edges.x.clear()  # type: ignore[union-attr]
-    image.sticky_edges.y.clear()  # type: ignore[union-attr]
+    )
+    image.sticky_edges.x.clear()
+    image.sticky_edges.y.clear()
     axes.autoscale()
 
 

@@ -24,6 +24,7 @@ LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "curve_fit": ("curve_fit", {"color": GREEN, "linewidth": 2.2, "linestyle": ":"}),
 }
+GUIDE: dict[str, Any] = {"color": BLUE, "linewidth": 1.2}
 
 
 def _points(axes: Axes, cloud: Cloud) -> None:
@@ -184,7 +185,7 @@ def _contours(axes: Axes, run: Descent, path: np.ndarray, bowl: Bowl, colour: st
 
 def diagnostics(figure: Figure, found: Details) -> None:
     first, quantiles, spread, reach = grid(figure, 4)
-    fitted, guide = found.y - found.residuals, {"color": BLUE, "linewidth": 1.2}
+    fitted = found.y - found.residuals
     scaled, name = found.influence.studentized, "studentized residual"
     if not np.isfinite(scaled).any():
         scaled, name = (
@@ -193,7 +194,7 @@ def diagnostics(figure: Figure, found: Details) -> None:
         )
 
     dots(first, fitted, found.residuals)
-    first.axhline(0, **guide)
+    first.axhline(0, **GUIDE)
     first.set(title="Residuals against fitted", xlabel="fitted", ylabel="residual")
 
     ordered = np.sort(scaled[np.isfinite(scaled)])
@@ -202,11 +203,11 @@ def diagnostics(figure: Figure, found: Details) -> None:
     ranks = np.arange(count) if count <= 1200 else np.unique([*tail, *(count - 1 - tail)])
     normal = special.ndtri((ranks + 0.5) / count)
     dots(quantiles, normal, ordered[ranks])
-    quantiles.plot(normal[[0, -1]], normal[[0, -1]], **guide)
+    quantiles.plot(normal[[0, -1]], normal[[0, -1]], **GUIDE)
     quantiles.set(title="Normal Q-Q", xlabel="normal quantile", ylabel=name)
 
     dots(spread, fitted, np.sqrt(np.abs(scaled)))
-    spread.axhline(0.822, **guide)  # the mean of √|z| for a normal z
+    spread.axhline(0.822, **GUIDE)  # the mean of √|z| for a normal z
     spread.set(title="Scale-location", xlabel="fitted", ylabel=f"√|{name}|")
 
     leverage, _, cooks = found.influence
@@ -215,13 +216,13 @@ def diagnostics(figure: Figure, found: Details) -> None:
         remark(reach, "Undefined for this fit")
         return
     dots(reach, leverage, scaled)
-    reach.axhline(0, **guide)
+    reach.axhline(0, **GUIDE)
     reach.margins(0.1)
     reach.xaxis.set_major_locator(ticker.MaxNLocator(5))
     for index in np.argpartition(-np.nan_to_num(cooks), min(3, len(cooks) - 1))[
         :3
     ]:  # the most influential
-        place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
+        place: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
         reach.annotate(
             f"row {found.row[index]}",
             (leverage[index], scaled[index]),

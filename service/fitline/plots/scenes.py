@@ -58,11 +58,11 @@ def cloud(problem: Problem, fit: Fit) -> Cloud:
 def curve(fit: Fit, x: np.ndarray) -> tuple[np.ndarray, Prediction]:
     """The fitted curve over the range of x."""
     assert fit.model is not None
-    ends = np.array([x.min(), x.max()])
     if x.dtype.kind == "M":
-        grid = np.linspace(*ends.astype("M8[us]").astype(np.int64), GRID).astype("M8[us]")
+        first, last = np.array([x.min(), x.max()], "M8[us]").astype(np.int64)
+        grid = np.linspace(first, last, GRID).astype("M8[us]")
     else:
-        grid = np.linspace(*ends.astype(float), GRID)
+        grid = np.linspace(float(x.min()), float(x.max()), GRID)
     return grid, predicting.from_model(
         fit.model, Table([Column("x", "x", grid)], None, None, one_series(GRID)), None
     )
@@ -113,10 +113,9 @@ def descent(problem: Problem, options: Options) -> Descent:
         return Descent(
             np.array(error.loss_history, float), f"Diverged{limit}", True, error.path, bowl
         )
-    path = (
-        fit.path
-        and np.array([fit.path.intercept, [slope for (slope,) in fit.path.coefficients]], float).T
-    )
+    path = None
+    if fit.path:
+        path = np.c_[np.array(fit.path.intercept, float), np.array(fit.path.coefficients, float)]
     verdict = (
         f"{'Converged' if fit.converged else 'Not converged'} after {fit.iterations:,} iterations"
     )

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from fitline.errors import InputError
 
 SHORT_NAMES = {"ols": "least_squares", "gd": "gradient_descent"}
-METHODS = ("least_squares", "gradient_descent", "curve_fit")
+METHODS: Any = ("least_squares", "gradient_descent", "curve_fit")
 DESCENT_OPTIONS = (
     "learning_rate",
     "max_iterations",
@@ -125,7 +125,7 @@ class Options(Strict):
             raise InputError("invalid_option", f"{name} {reason}", name)
 
     def _ignored(self) -> Iterator[tuple[str, str]]:
-        rules = []
+        rules: list[tuple[tuple[str, ...], str]] = []
         if self.method != "gradient_descent":
             remedy = 'Set method to "gradient_descent", or leave it out.'
             rules.append((DESCENT_OPTIONS, f"has no effect on {self.method}. {remedy}"))
@@ -155,7 +155,7 @@ class Comparison(Options):
     methods: Annotated[tuple[Method, ...], Listed] = Field(
         METHODS,
         min_length=1,
-        description="The methods to run.",  # type: ignore[assignment]
+        description="The methods to run.",
     )
 
     def for_method(self, method: str) -> Options:

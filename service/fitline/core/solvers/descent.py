@@ -70,11 +70,17 @@ def solve(
         rows = read_rows(loss.basis) if schedule.batch_size else np.empty((0, len(point)))
         with np.errstate(over="ignore"):
             rates = schedule.learning_rate * scales
-        update = (rates, schedule.momentum, rows, schedule.batch_size or 1, schedule.seed)
         stop_early = stable and schedule.tolerance > 0
-        steps, converged = textbook.descend(
-            *loss[:3], loss.l2, *target, stop_early, *update, *state, job.halt
+        update = (
+            stop_early,
+            rates,
+            schedule.momentum,
+            rows,
+            schedule.batch_size or 1,
+            schedule.seed,
         )
+        terms = (loss.matrix, loss.l1, loss.bounded, loss.l2)
+        steps, converged = textbook.descend(*terms, *target, *update, *state, job.halt)
         job.check()
         # Small batches are steeper than the whole, so they can blow up below its limit.
         ceiling = 100 * max(losses[0], loss.matrix[-1, -1].real) if len(rows) else math.inf

@@ -1,4 +1,4 @@
-"""CSV and its kin. polars reads the tidy blocks, and the csv module those that need a closer look."""
+"""CSV and its kin. polars reads the tidy blocks, and the csv module looks closer at the rest."""
 
 import csv
 import re
@@ -74,7 +74,7 @@ class Delimited(Reader):
         self.tidy = f'{self.delimiter} "' not in start
 
     def _matched(self, header: list[str], data: list[list[str]], quoted: bool) -> list[str]:
-        """The header, allowing for a stray separator at its end or the data's, and for R's row names."""
+        """The header, allowing for a stray separator at line ends, and for R's row names."""
         width, share = layout.usual_width(data)
         while len(header) > width > 0 and not header[-1].strip():
             header = header[:-1]

@@ -19,7 +19,8 @@ _UNIT = re.compile(
     r"|K|h|min|sec|deg|rpm|bar|psi|ppm|kWh|lbs?|ft|USD|EUR|GBP|days?|years?"
 )
 _TOTAL = re.compile(
-    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|suma|gesamt|gesamtergebnis|average|mean|mittelwert):?",
+    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|suma|gesamt"
+    r"|gesamtergebnis|average|mean|mittelwert):?",
     re.IGNORECASE,
 )
 _NOTE = re.compile(
@@ -85,7 +86,7 @@ def named_row(rows: Sequence[Row], hints: Collection[str]) -> int | None:
 class Layout(NamedTuple):
     header: list[str] | None
     start: int  # the index of the first row below the header
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
 def find_table(
@@ -95,32 +96,33 @@ def find_table(
     used = [index for index, row in enumerate(rows) if not is_blank(row)]
     if not used:
         raise InputError("no_rows", "The file is empty. Send a table with at least one row.")
-    index = None if header is False or at_top else named_row(rows, hints)
-    if index is None:
-        start = _first_data_row(rows, used)
-        if at_top:
-            wordy = start != used[0] or named_row(rows[: used[0] + 1], hints) is not None
-            index, start = used[0] if header or (header is None and wordy) else None, used[0]
-        elif header is not False:
-            index = _header_above(rows, [k for k in used if k < start], usual_width(rows)[0])
-            index = start if header and index is None else index
-        if index is None:
-            skipped = [k for k in used if k < start and not rows[k][0].startswith("#")]
-            note = f"{len(skipped)} line(s) above the table, from {quote(' '.join(rows[used[0]]))}, were skipped."
-            return Layout(None, start, (note,) * bool(skipped))
-    below = next((k for k in used if k > index), None)
-    if (
-        below is not None
-        and below != used[-1]
-        and _is_units(rows[below])
-        and len(filled(rows[below])) > 0
-    ):
-        if any(map(_is_number, rows[used[used.index(below) + 1]])) and set(filled(rows[below])) != {
-            "-"
-        }:
-            note = f"The row of units under the header, {quote(' '.join(filled(rows[below])))}, was skipped."
-            return Layout(uncommented(rows[index]), below + 1, (note,))
-    return Layout(uncommented(rows[index]), index + 1, ())
+    if header is not False:
+        index = named_row(rows[: used[0] + 1] if at_top else rows, hints)
+        if index is not None:
+            return _under(rows, used, index)
+    start = _first_data_row(rows, used)
+    above = [index for index in used if index < start]
+    if at_top:
+        has_header = bool(above) if header is None else header
+        return _under(rows, used, used[0]) if has_header else Layout(None, used[0])
+    index = None if header is False else _header_above(rows, above, usual_width(rows)[0])
+    if index is not None or header:
+        return _under(rows, used, min(start, used[-1]) if index is None else index)
+    if skipped := [rows[k] for k in above if not rows[k][0].startswith("#")]:
+        note = f"{len(skipped)} line(s) above the table, from {quote(' '.join(skipped[0]))}"
+        return Layout(None, start, (f"{note}, were skipped.",))
+    return Layout(None, start)
+
+
+def _under(rows: Sequence[Row], used: list[int], header: int) -> Layout:
+    """The table under this header, less any row of units."""
+    below = [index for index in used if index > header][:2]
+    if len(below) == 2 and _is_units(rows[below[0]]) and any(map(_is_number, rows[below[1]])):
+        units = " ".join(filled(rows[below[0]]))
+        if units.strip("- "):  # dashes alone may be missing values
+            note = f"The row of units under the header, {quote(units)}, was skipped."
+            return Layout(uncommented(rows[header]), below[0] + 1, (note,))
+    return Layout(uncommented(rows[header]), header + 1)
 
 
 def _first_data_row(rows: Sequence[Row], used: list[int]) -> int:
@@ -174,7 +176,7 @@ def column_names(header: Row | None, data: Sequence[Row], width: int) -> tuple[l
 
 
 def footer_note(row: Row, labels: Collection[str], after_gap: bool) -> str | None:
-    """Why a file's last row is no data, if it is not. `labels` are words that the data itself uses."""
+    """Why a file's last row is no data, if it is not. `labels` are words that the data uses."""
     cells = filled(row)
     if label := next(
         (cell for cell in cells if _TOTAL.fullmatch(cell) and cell not in labels), None

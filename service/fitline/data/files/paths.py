@@ -37,28 +37,23 @@ def _inside(folder: Path) -> Iterator[Path]:
         yield from filter(_is_table, (Path(parent, name) for name in names))
 
 
-def _matches(pattern: str, root: Path | None) -> Iterator[Path]:
-    """Under a root, each step of a glob is checked, so that no folder outside it is even listed."""
-    if root is None:
-        yield from map(
-            Path, [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)
-        )
-        return
-    found = [root]
-    for step in Path(pattern).parts:
+def _step(folder: Path, pattern: str) -> list[Path]:
+    """What one part of a path names in a folder. A file's own name is never taken as a glob."""
+    if pattern == "**":
+        return [Path(parent) for parent, _, _ in os.walk(folder)]
+    if os.path.lexists(folder / pattern):
+        return [folder / pattern]
+    return [folder / name for name in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207
+
+
+def _matches(pattern: str, root: Path | None) -> list[Path]:
+    """Under a root each step is checked, so that no folder outside it is even listed."""
+    found = [root or Path()]
+    for part in Path(pattern).parts:
         work.current.get().check()
-        if step == "**":
-            found = [Path(parent) for folder in found for parent, _, _ in os.walk(folder)]
-        else:
-            found = [
-                folder / name
-                for folder in found
-                for name in (
-                    [step] if os.path.lexists(folder / step) else glob.glob(step, root_dir=folder)
-                )
-            ]
-        found = [_confined(path, root) for path in dict.fromkeys(found)]
-    yield from found
+        found = list(dict.fromkeys(path for folder in found for path in _step(folder, part)))
+        found = [_confined(path, root) for path in found] if root else found
+    return found
 
 
 def _confined(path: Path, root: Path) -> Path:

@@ -12,7 +12,7 @@ from fitline.errors import InputError
 from fitline.schemas.options import Spelling
 
 SAMPLE_ROWS = 1000
-BATCH_CELLS = 2_000_000
+BATCH_CELLS = 1_200_000
 
 
 class File(NamedTuple):

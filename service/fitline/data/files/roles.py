@@ -12,7 +12,7 @@ from fitline.schemas.options import Roles
 
 
 class Cast(NamedTuple):
-    """The features come first, and then the target, the weights and the group where there are any."""
+    """The features come first, and then the target, the weights and the group if any."""
 
     columns: list[Wanted]
     roles: list[str]

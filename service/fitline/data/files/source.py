@@ -1,6 +1,6 @@
 """Files as one source of rows. Formats are guessed from the first rows, and checked on the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
@@ -181,7 +181,9 @@ class Files:
     def __init__(self, parts: Sequence[Part], plan: Plan, fold: Fold) -> None:
         self.parts, self.plan, self.fold = parts, plan, fold
         self.loose = any(part.reader.rules.loose for part in parts)
-        self.named = {column.name for column in plan.cast.columns if column.kind == "category"}
+        self.named: Collection[str] = {
+            column.name for column in plan.cast.columns if column.kind == "category"
+        }
         part, reader = parts[0], parts[0].reader
         with located(reader.file.label, reader):
             if len(parts) == 1 and part.size < SMALL_FILE:
@@ -218,5 +220,8 @@ def with_readings(
     try:
         return action(choose_readings(parts, cast, all_evidence(parts, fold)))
     except readings.Misfit:
-        detail = "The files write a column in different ways, or changed while being read. Make them alike."
+        detail = (
+            "The files write a column in different ways, or changed while being read. "
+            "Make them alike."
+        )
         raise InputError("invalid_value", detail) from None

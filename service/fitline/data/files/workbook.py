@@ -35,7 +35,10 @@ def _guard(file: File) -> None:
     """A sheet is held as a full grid, so two far-flung cells could ask for gigabytes."""
     with zipfile.ZipFile(file.path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            detail = "This is a zip archive, but not an xlsx workbook. Send the table itself, or gzip it."
+            detail = (
+                "This is a zip archive, but not an xlsx workbook. "
+                "Send the table itself, or gzip it."
+            )
             raise InputError("unsupported_format", detail)
         unpacked, grid = sum(entry.file_size for entry in archive.infolist()), 0
         file.enforce_size(unpacked)
@@ -60,7 +63,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _grid(content: bytes, sheet: str) -> pl.DataFrame:
-    """Every cell as text. fastexcel rounds numbers to 9 decimals as text, so they are read apart."""
+    """Every cell as text. fastexcel rounds numbers to 9 decimals as text, so they come apart."""
 
     def load(kind: Any) -> pl.DataFrame:
         reader = fastexcel.read_excel(content)
