@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,7 @@ def solve(
         with np.errstate(over="ignore"):
             rates = schedule.learning_rate * scales
         stop_early = stable and schedule.tolerance > 0
-        update = (
+        update: Any = (
             stop_early,
             rates,
             schedule.momentum,
