@@ -72,16 +72,9 @@ def solve(
         with np.errstate(over="ignore"):
             rates = schedule.learning_rate * scales
         stop_early = stable and schedule.tolerance > 0
-        update: Any = (
-            stop_early,
-            rates,
-            schedule.momentum,
-            rows,
-            schedule.batch_size or 1,
-            schedule.seed,
-        )
-        terms = (loss.matrix, loss.l1, loss.bounded, loss.l2)
-        steps, converged = textbook.descend(*terms, *target, *update, *state, job.halt)
+        update = (rates, schedule.momentum, rows, schedule.batch_size or 1, schedule.seed)
+        arguments: Any = (*loss[:3], loss.l2, *target, stop_early, *update, *state, job.halt)
+        steps, converged = textbook.descend(*arguments)
         job.check()
         # Small batches are steeper than the whole, so they can blow up below its limit.
         ceiling = 100 * max(losses[0], loss.matrix[-1, -1].real) if len(rows) else math.inf
