@@ -1,16 +1,10 @@
 # Any image with Python 3.11 or newer and its venv module will do as the base.
 ARG BASE=python:3.13-slim
-ARG TARGETARCH=amd64
 
-# Compiled kernels are tied to a CPU model, so name one that every server of the last decade covers.
-FROM ${BASE} AS cpu-amd64
-ENV NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=""
-FROM ${BASE} AS cpu-arm64
-ENV NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES=""
-
-FROM cpu-${TARGETARCH} AS base
+FROM ${BASE} AS base
 ENV PATH=/opt/fitline/bin:$PATH \
     FITLINE_CACHE_DIR=/opt/fitline/kernels \
+    FITLINE_PORTABLE_KERNELS=1 \
     MPLCONFIGDIR=/tmp/matplotlib \
     PYTHONDONTWRITEBYTECODE=1
 
