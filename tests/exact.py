@@ -22,8 +22,8 @@ def _inverse(matrix):
     return [row[size:] for row in rows]
 
 
-def least_squares(columns, y, degree=1, intercept=True, weights=None):
-    """The coefficients and their classical errors, the intercept first."""
+def least_squares(columns, y, degree=1, intercept=True, weights=None, l2=0):
+    """The coefficients and their classical errors, the intercept first. `l2` takes no weights."""
     terms = [([1] * len(y), 1)] * intercept
     for values, scale in (_integers(column.tolist()) for column in columns):
         terms += [([value**k for value in values], scale**k) for k in range(1, degree + 1)]
@@ -33,6 +33,8 @@ def least_squares(columns, y, degree=1, intercept=True, weights=None):
         factors, _ = _integers(weights.tolist())
         weighted = [(list(map(operator.mul, values, factors)), scale) for values, scale in terms]
     gram = [[Fraction(sum(map(operator.mul, a, b)), s * t) for b, t in terms] for a, s in weighted]
+    for k in range(intercept, len(gram) - 1):
+        gram[k][k] += Fraction(l2) * len(y)
     inverse, moments = _inverse([row[:-1] for row in gram[:-1]]), gram[-1][:-1]
     solution = [sum(map(operator.mul, row, moments)) for row in inverse]
     variance = (gram[-1][-1] - sum(map(operator.mul, solution, moments))) / (len(y) - len(solution))

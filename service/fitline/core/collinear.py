@@ -39,10 +39,22 @@ def undetermined(system: System) -> np.ndarray:
 
 
 def shortest(system: System, solutions: Wide) -> Wide:
-    """Move each row along the null space to the smallest Σβ² in the user's units."""
-    nullity, rank = len(system.dependent), int(system.kept[1:].sum())
-    if nullity == 0:
+    """Move each row along the null space to the smallest Σβ² in the user's units.
+
+    Null vectors are null only to within rounding. With powers of offset columns the move can be so
+    long that it spoils the fit, and then it is not made.
+    """
+    if not system.dependent.size:
         return solutions
+    moved = _shortened(system, np.vstack([solutions, system.solution]))
+    harmless = 1e-8 * system.gram[-1, -1].real + system.noise[-1] ** 2
+    return (
+        moved[:-1] if system.power.max() == 1 or system.excess(moved[-1]) <= harmless else solutions
+    )
+
+
+def _shortened(system: System, solutions: Wide) -> Wide:
+    nullity, rank = len(system.dependent), int(system.kept[1:].sum())
     nulls, width = null_vectors(system), len(system.power)
     units = system.units[1:-1]
     scale = np.ldexp(1.0, np.clip(units - (units.max() + units.min()) // 2, -450, 450))
@@ -54,7 +66,7 @@ def shortest(system: System, solutions: Wide) -> Wide:
         fold = np.eye(width, dtype=np.complex128)
         fold[system.dependent] = dd.total([fold[system.dependent], -nulls])
         span = dd.wide(fold[1:-1, 1:-1][:, system.kept[1:]].T / scale)
-        lengths = _orthogonalise(span, width - 2, job.halt)
+        lengths = orthogonalise(span, width - 2, job.halt)
         shares = dd.divide_rows(dd.matmul(span, (solutions[:, 1:-1] * scale).T), lengths)
         moved = solutions.copy()
         moved[:, 1:-1] = dd.matmul(shares.T, span) / scale
@@ -65,7 +77,7 @@ def shortest(system: System, solutions: Wide) -> Wide:
     job.expect(3 * nullity * (nullity + len(solutions)) * width)
     # Each row carries its z form along, so that no cancelling conversion back is needed.
     both = dd.wide(np.hstack([system.to_plain(nulls)[:, 1:-1] * scale, nulls]))
-    lengths = _orthogonalise(both, width - 2, job.halt)
+    lengths = orthogonalise(both, width - 2, job.halt)
     job.check()
     for _ in range(2):  # the second round removes what cancellation left of a huge coefficient
         plain = system.to_plain(solutions)[:, 1:-1] * scale
@@ -75,7 +87,7 @@ def shortest(system: System, solutions: Wide) -> Wide:
 
 
 @kernel
-def _orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
+def orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
     """Gram-Schmidt by the first `judged` entries of each row. Returns their squared lengths."""
     lengths = np.ones(len(rows), np.complex128)
     for i in range(len(rows)):
@@ -92,6 +104,16 @@ def _orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
                 rows[i, k] = dd.mul(rows[i, k], complex(1 / largest))
         lengths[i] = dd.add(dd.dot(rows[i, :judged], rows[i, :judged]), 1e-300 + 0j)
     return lengths
+
+
+def denoised(system: System, basis: Wide) -> Wide:
+    """The basis with each dependent term replaced by its fit on the others, so that no solver can
+    fit the rounding that tells them apart."""
+    if not system.dependent.size:
+        return basis
+    working = system.basis(bases.WORKING)
+    shares = bases.coordinates(basis, working)[:, system.dependent]
+    return dd.matmul(-shares, system.residuals[system.dependent], plus=basis)
 
 
 def estimability_checks(system: System) -> Wide:

@@ -20,14 +20,16 @@ class Influence(NamedTuple):
     cooks_distance: Floats
 
 
-def influence(whitened: Floats, slack: Floats, sigma: float, rank: int, freedom: int) -> Influence:
+def influence(
+    whitened: Floats, slack: Floats, rest: Floats, sigma: float, rank: int, freedom: int
+) -> Influence:
     """`whitened` is each residual times the root of its weight. NaN is "undefined"."""
     with np.errstate(all="ignore"):
-        internal = np.where((slack > 0) & (sigma > 0), whitened / sigma / np.sqrt(slack), np.nan)
-        rest = (freedom - internal**2) / (freedom - 1 if freedom > 1 else np.nan)
-        # Where the other rows fit exactly, the row's residual has nothing to be compared with.
-        external = np.where(rest > 1e-14, internal / np.sqrt(rest), np.nan)
-        return Influence(1 - slack, external, internal**2 * (1 - slack) / slack / rank)
+        scaled = np.where((slack > 0) & (sigma > 0), whitened / np.sqrt(slack), np.nan)
+        others = np.sqrt(rest / (freedom - 1 if freedom > 1 else np.nan))
+        return Influence(
+            1 - slack, scaled / others, (scaled / sigma) ** 2 * (1 - slack) / slack / rank
+        )
 
 
 def durbin_watson(whitened: Floats) -> float:

@@ -36,11 +36,6 @@ def estimate(summary: Summary, system: System, solution: Wide, excess: Floats) -
     return out
 
 
-def excess_squares(system: System, solution: Wide) -> float:
-    gap = dd.total([solution, -system.solution])[None]
-    return max(float(dd.sandwich(gap, system.gram)[0, 0].real), 0.0)
-
-
 @lru_cache(maxsize=4096)
 def critical_t(freedom: float, confidence: float) -> float:
     return -float(special.stdtrit(freedom, (1 - confidence) / 2)) if freedom > 0 else math.nan
@@ -139,8 +134,7 @@ def _estimate(
         rank = 0
         for j in range(width - 1):
             rank += squares[s, j].real > 0
-        rank = min(rank, count[s])
-        residual = dd.add(squares[s, -1] if count[s] > rank else 0j, complex(excess[s]))
+        residual = dd.add(squares[s, -1], complex(excess[s]))
         total = total_squares(gram[s], distance[s], intercept)
         flags = DEPENDENT if rank < width - 2 + intercept else 0
         if intercept and total.real <= noise[s, -1] ** 2:

@@ -73,6 +73,8 @@ def predict(predictor: Predictor, rows: Rows) -> Predicted:
         with np.errstate(all="ignore"):
             spreads *= predictor.scales[series if len(centre) > 1 else [0]].T
             errors = np.sqrt(np.einsum("ij,ij->j", spreads, spreads))
+            if not np.isfinite(errors).all():  # the squares overflowed
+                errors = np.hypot.reduce(spreads, initial=0)
             return np.ldexp([values, errors], predictor.exponent[series, -1].astype(np.int32))
 
     pieces = rows.pieces(piece_size(width)) if len(centre) == 1 and rows.length else [rows]
@@ -82,6 +84,6 @@ def predict(predictor: Predictor, rows: Rows) -> Predicted:
         matrix = np.vstack([checks, np.eye(width)])[None]
         for piece in rows._replace(offsets=rows.offsets[s : s + 2]).pieces(piece_size(width)):
             sizes = np.abs(project(piece, frame[0], centre[s, None], exponent[s, None], matrix)[0])
-            allowed = 1000 * sizes[len(checks) :].sum(axis=0)
+            allowed = 100 * sizes[len(checks) :].sum(axis=0)
             estimable[slice(*piece.offsets)] = (sizes[: len(checks)] <= allowed).all(axis=0)
     return Predicted(values, errors, estimable)

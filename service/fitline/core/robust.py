@@ -20,6 +20,7 @@ class Measured(NamedTuple):
     residuals: Floats
     weights: Floats
     slack: Floats  # 1 - leverage, to full precision; 0 for a row that fits itself
+    rest: Floats  # the sum of squares of a fit to the other rows, to full precision
 
 
 def measuring_matrix(system: System, solution: Wide) -> Wide:
@@ -27,36 +28,45 @@ def measuring_matrix(system: System, solution: Wide) -> Wide:
 
 
 def measure(rows: Rows, system: System, matrix: Wide, fast: bool) -> Measured:
-    high, low = project(
-        rows, system.power, system.centre[None], system.exponent[None], matrix, fast
-    )
+    frame = (system.power, system.centre[None], system.exponent[None])
+    high, low = project(rows, *frame, matrix, fast)
     weights = weights_of(rows, system.exponent[0])
     nothing = min(1e-13, max(1e-26, 1e-28 * float(system.doubt)))
-    return Measured(high[:-1], high[-1], weights, _slack(high, low, weights, nothing))
+    return Measured(
+        high[:-1], high[-1], weights, *_leave_out(high, low, weights, system.squares[-1], nothing)
+    )
 
 
 @kernel
-def _slack(high: Floats, low: Floats, weights: Floats, nothing: float) -> Floats:
-    slack = np.zeros(len(weights))
+def _leave_out(
+    high: Floats, low: Floats, weights: Floats, squares: complex, nothing: float
+) -> tuple[Floats, Floats]:
+    slack, rest = np.zeros(len(weights)), np.zeros(len(weights))
     for k in range(len(high) - 1):
         for i in range(len(weights)):
             slack[i] += high[k, i] * high[k, i]
     for i in range(len(weights)):
         slack[i] = 1 - weights[i] * slack[i]
-        if slack[i] < 0.01 and len(low):  # the subtraction cancelled
-            squares = 0j
-            for k in range(len(high) - 1):
+        rest[i] = squares.real - weights[i] * high[-1, i] ** 2 / slack[i]
+        if len(low) and (
+            slack[i] < 0.01 or rest[i] < 0.01 * squares.real
+        ):  # a subtraction cancelled
+            exact, weighted = 1 + 0j, 0j
+            for k in range(len(high)):
+                exact = dd.add(exact, -weighted)
                 value = complex(high[k, i], low[k, i])
-                squares = dd.add(squares, dd.mul(value, value))
-            slack[i] = dd.add(1 + 0j, -dd.mul(squares, complex(weights[i]))).real
+                weighted = dd.mul(dd.mul(value, value), complex(weights[i]))
+            slack[i], rest[i] = exact.real, dd.add(squares, -dd.div(weighted, exact)).real
         if slack[i] < nothing:
             slack[i] = 0.0
-    return slack
+    return slack, rest
 
 
 def score_factors(measured: Measured, kind: str) -> Floats:
     """What multiplies each row's coordinates in the meat of the sandwich."""
-    factors = measured.weights * measured.residuals
+    factors = (
+        measured.weights * measured.residuals * (measured.slack > 0)
+    )  # or rounding would count
     if kind in ("HC2", "HC3"):
         slack = np.where(measured.slack > 0, measured.slack, np.inf)
         factors /= slack if kind == "HC3" else np.sqrt(slack)

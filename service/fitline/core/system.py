@@ -61,6 +61,11 @@ class System(NamedTuple):
         """The norm that rounding of the input alone could give each z · vector."""
         return np.abs(vectors.real) @ self.noise
 
+    def excess(self, solution: Wide) -> float:
+        """How far a solution's sum of squares lies above that of least squares."""
+        gap = dd.total([solution, -self.solution])[None]
+        return max(float(dd.sandwich(gap, self.gram)[0, 0].real), 0.0)
+
     def basis(self, kind: int) -> Wide:
         return bases.build(kind, self.power, self.distance, self.gram, self.intercept)
 
@@ -85,7 +90,7 @@ def factor(summary: Summary, origin: Wide, intercept: bool, skip: Integers | Non
         summary.power,
         intercept,
     )
-    _factor(*system, origin, np.zeros(shape[1], np.int64) if skip is None else skip)
+    _factor(*system, summary.rows, origin, np.zeros(shape[1], np.int64) if skip is None else skip)
     return system
 
 
@@ -99,16 +104,18 @@ def total_squares(gram: Wide, distance: Wide, centred: bool) -> complex:
 
 
 @inner
-def _eliminate(gram: Wide, noise: Floats, skip: Integers, residuals: Wide, squares: Wide) -> None:
+def _eliminate(
+    gram: Wide, noise: Floats, skip: Integers, rows: int, residuals: Wide, squares: Wide
+) -> None:
     """Orthogonalise `residuals`, whose cross-products are `gram`. It overwrites `gram`."""
     for j in range(len(gram)):
         tolerance = 0.0
         for k in range(j + 1):
             tolerance += abs(residuals[j, k].real) * noise[k]
-        if skip[j] or not gram[j, j].real > tolerance * tolerance:
+        if skip[j] or rows == 0 or not gram[j, j].real > tolerance * tolerance:
             squares[j] = 0
             continue
-        squares[j] = gram[j, j]
+        squares[j], rows = gram[j, j], rows - 1  # there are no more independent columns than rows
         inverse = dd.div(-1 + 0j, gram[j, j])
         for i in range(j + 1, len(gram)):
             ratio = dd.mul(gram[j, i], inverse)
@@ -119,7 +126,7 @@ def _eliminate(gram: Wide, noise: Floats, skip: Integers, residuals: Wide, squar
 @kernel
 def eliminate(gram: Wide, noise: Floats, skip: Integers, residuals: Wide) -> Wide:
     squares = np.zeros(len(gram), np.complex128)
-    _eliminate(gram, noise, skip, residuals, squares)
+    _eliminate(gram, noise, skip, len(gram), residuals, squares)
     return squares
 
 
@@ -135,6 +142,7 @@ def _factor(
     doubt: Floats,
     power: Integers,
     intercept: bool,
+    rows: Integers,
     origin: Wide,
     skip: Integers,
 ) -> None:
@@ -154,7 +162,7 @@ def _factor(
             noise[s, j] = ROUNDING * power[j] * uncentred
         bases.working(power, distance[s], intercept, residuals[s])
         dd.change_basis(residuals[s], gram[s], scratch, working)
-        _eliminate(working, noise[s], skip, residuals[s], squares[s])
+        _eliminate(working, noise[s], skip, rows[s], residuals[s], squares[s])
         if intercept and total_squares(gram[s], distance[s], True).real <= noise[s, -1] ** 2:
             for k in range(1, width - 1):  # y is constant: its rounding is nothing to fit
                 residuals[s, -1, k] = 0

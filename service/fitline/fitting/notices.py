@@ -12,7 +12,8 @@ from fitline.schemas.options import Options
 
 _FLAGGED = {
     inference.CONSTANT_TARGET: Notice(
-        "constant_target", "y is constant, so there is nothing to explain: every coefficient is 0."
+        "constant_target",
+        "y is constant, so there is nothing to explain: the best coefficients are 0.",
     ),
     inference.NO_FREEDOM: Notice(
         "no_degrees_of_freedom",
@@ -37,9 +38,10 @@ def flagged(flags: int, options: Options) -> list[Notice]:
 
 
 def not_converged(options: Options, outcome: Outcome) -> Notice:
-    if options.method != "gradient_descent" or outcome.losses is None:
+    if outcome.losses is None or len(outcome.losses) <= options.max_iterations:
         message = (
-            f"{options.method} stopped short of the optimum: the columns are nearly dependent."
+            f"{options.method} could not reach the optimum: the terms are too nearly dependent. "
+            "Subtract an offset from the columns, or use fewer terms."
         )
         return Notice("not_converged", message)
     remedy = "Raise max_iterations"
@@ -69,7 +71,8 @@ def dependent(problem: Problem, series: int, unknown: np.ndarray, options: Optio
     if (len(involved) or too_few) and not options.l2:
         cause = f"Terms outnumber the {rows} row(s)" if too_few else "Some terms depend on others"
         terms = listing(involved if len(involved) else names[1:])
-        choice = "one" if options.penalised or options.learning_rate else "the smallest"
+        smallest = not (options.penalised or options.learning_rate) and options.degree == 1
+        choice = "the smallest" if smallest else "one"
         message = (
             f"{cause}, so the data cannot tell the effects of {terms} apart. "
             f"These coefficients are {choice} of many sets that fit equally well."

@@ -48,7 +48,8 @@ def _meat(
 
 def robust_errors(problem: Problem, solved: Solved, kind: str) -> robust.Sandwich | int:
     """The sandwich, or the row of leverage 1 that leaves HC2 and HC3 undefined."""
-    system, solution, fast = problem.system.at(0), solved.solution[0], problem.summary.rounded
+    system, fast = problem.system.at(0), problem.summary.rounded
+    solution = system.solution  # which a converged solver has reached, but with fewer digits
     rows = int(problem.summary.rows[0])
     work.current.get().expect(1e6 + 4 * rows * len(solution) ** 2)
     matrix = robust.measuring_matrix(system, solution)
@@ -82,7 +83,7 @@ def details(problem: Problem, solved: Solved, inferred: bool) -> Details:
     system, fast = problem.system.at(0), problem.summary.rounded
     count, width = int(problem.summary.rows[0]), len(system.power)
     work.current.get().expect(1e6 + 8 * count * width * width, 400 * count)
-    matrix = robust.measuring_matrix(system, solved.solution[0])
+    matrix = robust.measuring_matrix(system, system.solution if inferred else solved.solution[0])
 
     def join(
         parts: list[tuple[Floats, list[summary.Summary]]],
@@ -100,18 +101,20 @@ def details(problem: Problem, solved: Solved, inferred: bool) -> Details:
             return values, [diagnostics.variance_summary(measured)]
 
         pieces = rows.pieces(piece_size(width))
-        return parallel.fold(of_piece, pieces, join) if pieces else (np.empty((5, 0)), [])
+        return parallel.fold(of_piece, pieces, join) if pieces else (np.empty((6, 0)), [])
 
-    (row, y, residuals, weights, slack), (variance,) = problem.reduce(of_table, join)
-    if fast and slack.min() < 1e-3:
+    (row, y, residuals, weights, slack, rest), (variance,) = problem.reduce(of_table, join)
+    if fast and (slack.min() < 1e-3 or (inferred and rest.min() < 1e-3 * system.squares[-1].real)):
         raise NeedsExtended
+    # Where the other rows fit exactly, a row's residual has nothing to be compared with.
+    rest[rest <= system.tolerances(system.solution) ** 2] = np.nan
     figures = solved.estimates.figures[0]
     if not figures[inference.RMSE] > 0 and solved.flags[0] & ~inference.DEPENDENT:
         residuals[:] = 0  # an exact fit leaves nothing but rounding
     whitened = residuals * np.sqrt(weights)
     sigma, rank, freedom = figures[[inference.SIGMA, inference.RANK, inference.FREEDOM]]
     influence = diagnostics.influence(
-        whitened, slack if inferred else slack * np.nan, sigma, rank, freedom
+        whitened, slack if inferred else slack * np.nan, rest, sigma, rank, freedom
     )
     with np.errstate(over="ignore"):
         mae = float(np.ldexp(np.average(np.abs(residuals), weights=weights), system.exponent[-1]))

@@ -46,17 +46,14 @@ def solve(problem: Problem, options: Options) -> Solved:
         outcomes = [_outcome(problem, s, options) for s in range(len(flags))]
         for s, outcome in enumerate(outcomes):
             one = system.at(s)
-            if (
-                outcome.converged
-                and flags[s] & inference.CONSTANT_TARGET
-                and not one.dependent.size
-            ):
-                outcomes[s] = outcome._replace(coefficients=problem.estimates.table[s, :, ESTIMATE])
+            if flags[s] & inference.CONSTANT_TARGET and _flat(outcome, one, options):
+                exact = problem.estimates.table[s, :, ESTIMATE]
+                outcomes[s] = outcome._replace(coefficients=exact, converged=True)
                 continue
             solution[s] = outcome.solution
             # What a converged fit has left of a residual of 0 is its tolerance, not the data's.
             if options.penalised or not outcome.converged or one.squares[-1].real > 0:
-                excess[s] = inference.excess_squares(one, outcome.solution)
+                excess[s] = one.excess(outcome.solution)
 
     estimates = inference.estimate(problem.summary, system, solution, excess)
     estimates.figures[:, CONDITION] = problem.estimates.figures[:, CONDITION]
@@ -65,6 +62,15 @@ def solve(problem: Problem, options: Options) -> Solved:
     if not np.isfinite(estimates.table[:, :, ESTIMATE]).all():
         raise beyond_float64()
     return Solved(solution, estimates, _flags(estimates), outcomes)
+
+
+def _flat(outcome: Outcome, system: System, options: Options) -> bool:
+    """Whether a fit to a constant y has ended at coefficients of 0, but for rounding."""
+    if options.learning_rate is not None:  # it may have shared the constant among dependent terms
+        return outcome.converged and not system.dependent.size
+    return (
+        outcome.converged or outcome.losses is None or len(outcome.losses) <= options.max_iterations
+    )
 
 
 def _outcome(problem: Problem, series: int, options: Options) -> Outcome:

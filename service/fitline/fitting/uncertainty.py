@@ -45,6 +45,8 @@ def judge(problem: Problem, solved: Solved, options: Options) -> Judged:
         if flags & inference.DEPENDENT:
             system = problem.system.at(s)
             unknown = collinear.undetermined(system)
+            if options.learning_rate:  # it shares the intercept with any constant column
+                unknown[0] |= collinear.constant_terms(system).any()
             table[s, unknown, ERROR] = np.nan
             found[s] += notices.dependent(problem, s, unknown, options)
         if flags:

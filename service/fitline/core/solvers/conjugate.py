@@ -103,7 +103,7 @@ def descend(
         elif movable[j] and l1[j] > 0:
             scales[j] = 1.0
     rate = CAUTION * _safe_rate(matrix, scales)
-    used = width
+    used, patience = width, 3 * width
 
     for iteration in range(len(losses)):
         loss = evaluate(matrix, l1, point, gradient)
@@ -125,6 +125,9 @@ def descend(
                 outside += _slope(gradient[j], l1[j], sides[j]).real ** 2 * scales[j]
         stationary = _stationary(matrix, point, gradient, l1, sides)
         arrived = reached(optimum, gauge, most_loss, point, loss) if len(gauge) else stationary
+        # On nearly dependent columns the slopes are down to rounding before the point is right.
+        patience -= stationary
+        stationary = stationary and (arrived or patience < 0)
         if (stop_early and (arrived or stationary)) or iteration == len(losses) - 1 or halt[0]:
             return iteration, arrived
         if stationary:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.core import bases, dd
+from fitline.core import bases, collinear, dd
 from fitline.core.compiled import Flags, Floats, inner
 from fitline.core.dd import Wide
 from fitline.core.system import System
@@ -33,7 +33,10 @@ def objective(system: System, kind: int, penalty: Penalty) -> Objective:
     """The loss in the coordinates of one of the `bases`. A penalty needs plain coordinates."""
     basis = system.basis(bases.PLAIN if kind == bases.CENTRED and not system.intercept else kind)
     width = len(basis)
-    matrix = dd.divide_rows(dd.sandwich(basis, system.gram), np.full(width, system.gram[0, 0]))
+    columns = basis if kind == bases.WORKING else collinear.denoised(system, basis)
+    if kind == bases.CENTRED and system.dependent.size:
+        columns[:-1][collinear.constant_terms(system)] = 0
+    matrix = dd.divide_rows(dd.sandwich(columns, system.gram), np.full(width, system.gram[0, 0]))
     terms = np.ones(width, np.uint8)
     terms[0] = terms[-1] = 0
     scales = system.power * system.exponent

@@ -8,6 +8,7 @@ from fitline.core.solvers import conjugate
 from fitline.core.solvers.goal import no_goal
 from fitline.core.solvers.objective import Penalty, coefficients_at, losses_in_units, objective
 from fitline.core.solvers.outcome import Outcome
+from fitline.core.solvers.polish import polish
 from fitline.core.system import System
 
 
@@ -21,13 +22,17 @@ def solve(system: System, penalty: Penalty) -> Outcome:
     job = work.current.get()
     job.expect(10 * width**3)
     path = np.empty((0, width), np.complex128)
-    steps, converged = conjugate.descend(
+    _, converged = conjugate.descend(
         *loss[:4], *no_goal(width), True, point, losses, path, job.halt
     )
     job.check()
-    return Outcome(
-        bases.expand(point[None], loss.basis)[0],
-        coefficients_at(system, loss, point[None])[0],
-        losses_in_units(system, losses[steps : steps + 1]),
-        converged,
-    )
+    # Columns that are truly dependent leave nothing to polish by, unless l2 tells them apart.
+    if system.power.max() > 1 and (penalty.l2 or not system.dependent.size):
+        job.expect(1e7 + 50 * width**3)
+        converged = polish(system, loss, point)
+    solution = bases.expand(point[None], loss.basis)[0]
+    sizes = np.abs(point.real)
+    squares = (system.squares[-1].real + system.excess(solution)) / system.gram[0, 0].real
+    final = squares / 2 + loss.l1 @ sizes + (loss.l2 * sizes) @ sizes / 2
+    coefficients = coefficients_at(system, loss, point[None])[0]
+    return Outcome(solution, coefficients, losses_in_units(system, np.array([final])), converged)
