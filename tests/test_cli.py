@@ -49,6 +49,14 @@ def test_fit_save_plot_and_predict(run, tmp_path, url, remote):
     close(pd.read_csv(io.StringIO(out)), expected, 9)
 
 
+def test_new_rows_must_be_complete_and_in_the_fits_units(run, tmp_path):
+    (tmp_path / "fit.csv").write_text("x,y\n1 kg,2\n3 kg,6.1\n4 kg,8\n")
+    run("fit", tmp_path / "fit.csv", "--target", "y", "--save", tmp_path / "m")
+    for content, words in ("x\n500 g\n", "in kg, not in g"), ("x\n1\n\n3\n", "line 3"):
+        (tmp_path / "new.csv").write_text(content)
+        assert words in run("predict", tmp_path / "m", tmp_path / "new.csv")[0]
+
+
 def test_flags_reach_the_fit(run):
     _, out, _ = run(
         *FIT,

@@ -85,6 +85,19 @@ def test_errors_are_the_same_however_the_data_goes(client, random, rows, value):
     assert (type(remote), vars(remote)) == (fitline.InputError, vars(local))
 
 
+@pytest.mark.parametrize("rows", [50, 50_000])
+@pytest.mark.parametrize("options", [{"l2": np.nan}, {"exclude": ["x2"]}])
+def test_bad_options_are_refused_however_the_data_goes(client, random, rows, options):
+    error = refusal(client.fit, *noisy(random, rows, 2), **options)
+    assert (error.code, error.field in options) == ("invalid_option", True)
+
+
+def test_saved_models_and_forecasts_from_files(client, tmp_path):
+    fit = client.fit_table(SAMPLE, "extension_mm", features={"load_kg"}, predict_at=[1])
+    fit.save(tmp_path / "model.json")
+    assert client.predict(tmp_path / "model.json", [1]) == fit.prediction == fit.predict([1])
+
+
 def test_divergence_is_typed(client):
     error = refusal(client.fit, **LINE, method="gd", learning_rate=1)
     assert isinstance(error, fitline.DivergedError)

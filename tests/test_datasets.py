@@ -46,6 +46,8 @@ def root(frame, tmp_path_factory):
         part.select(reversed(part.columns)).write_csv(folder / f"{k}.csv")
     frame[:0].write_parquet(folder / "00-empty.parquet")
     frame[:0].write_csv(folder / "empty.csv")
+    (root / "sales" / "_temporary").mkdir()
+    frame[:9].write_parquet(root / "sales" / "_temporary" / "0.parquet")
     for name in ("_SUCCESS", "nothing.csv"):
         (folder / name).touch()
     return root
@@ -157,7 +159,7 @@ def test_the_endpoint_stays_inside_its_root(root, cluster, tmp_path):
             "_links/file.csv",
             "_links/folder/private.csv",
             "_links/*/*.csv",
-            "**/fol*/p*",
+            "_links/**/fol*/p*",
         ]:
             error = refusal(client.fit_dataset, path, "y")
             assert (error.code, error.field, "private" in error.detail) == (

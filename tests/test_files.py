@@ -108,6 +108,13 @@ SAME = {
     "pandas index": numbered("," + LINES[0], lambda k: k - 1),
     "R row names": numbered(LINES[0], lambda k: f'"{k}"'),
     "totals": CLEAN + "Total,30784.125,,29.5\n",
+    "statistics": CLEAN + "Mean,4397.7,,4.2\nSD,5300,,5.6\n",
+    "padded comment header": "#" + table("", cell=lambda cell: cell.rjust(14)),
+    "aligned with units": table(
+        "", size=lambda value: f"{value} kg", cell=lambda cell: cell.rjust(16)
+    ),
+    "two index levels": numbered(",," + LINES[0], lambda k: f"a,{k}"),
+    "a name in the metadata": "Y axis,y,,\n" + CLEAN,
     "note": CLEAN + "\nSource: our own measurements\n",
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
 }
@@ -127,7 +134,9 @@ def test_the_same_table(fit, name):
     answer = fit(SAME[name])
     close(parameters(answer), EXPECTED, 8)
     assert answer.statistics.rows == 7
-    assert codes(answer) == ["lines_skipped"] * (name in ("totals", "note", "units row"))
+    assert codes(answer) == ["lines_skipped"] * (
+        name in ("totals", "statistics", "note", "units row")
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
@@ -182,6 +191,54 @@ def test_an_untidy_workbook(tmp_path):
     )
 
 
+@pytest.mark.parametrize("x", [[1.125, 2.25, "3,375", 4.5], ["1.125", "2.250", 3375, "4.500"]])
+def test_a_workbooks_true_numbers_have_no_decimal_mark(tmp_path, x):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["x", *x])
+        sheet.write_column("B1", ["y", "2,1", 3.9, "6,2", "7,8"])
+    close(
+        fitline.fit_table(tmp_path / "t.xlsx", "y").coefficients,
+        [1.94 / (1.125 if x[0] == 1.125 else 1125)],
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n(1),(2)\n2,4\n3,6\n",
+        "x,y,remark\n1,2,good\n2,4,poor\n3,6,average\n",
+        "remark,x,y\nnone,1 m,2 kg\nnone,2 m,4 kg\nexported,3 m,6 kg\n",
+        "remark,x,y\nmean,1,2\nkind,2,4\nmean,3,6\n",
+        "remark,x,y\nTX,1,2\nCA,2,4\nSD,3,6\n",
+        "x,y\n$ -,0\n$2,4\n$3,6\n",
+    ],
+)
+def test_rows_that_only_look_like_decoration_are_kept(fit, content):
+    answer = fit(content, features="x")
+    assert (answer.statistics.rows, answer.coefficients) == (3, [2])
+
+
+def test_a_number_in_the_data_is_no_header(fit):
+    assert refusal(fit, "1,5\n4,7\n2,12\n5,13\n6,15\n", "2").code == "unknown_column"
+
+
+def test_files_saved_in_different_ways_do_not_share_a_decimal_mark(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1.125,2\n3.250,6\n")
+    (tmp_path / "b.csv").write_text("x;y\n5,5;11\n7,25;14\n")
+    assert refusal(fitline.fit_table, tmp_path, "y").code == "ambiguous_format"
+
+
+def test_unusual_arrow_types(tmp_path):
+    days = pa.array(np.array([1, 2, 3, 4, 5], "M8[D]").astype("M8[s]"), pa.timestamp("s", "+05:30"))
+    y = pa.array([2.1, 3.9, 6.2, 7.8, 0]).cast(pa.decimal256(40, 1))
+    columns = pa.table({"x": days, "y": y, "w": np.array([1, 1, 1, 1, -999.9], "f4")})
+    with pa.ipc.new_file(tmp_path / "t", columns.schema) as out:
+        out.write(columns)
+    answer = fitline.fit_table(tmp_path / "t", "y", weights="w", na_values="-999.9", missing="drop")
+    close(parameters(answer), [0.15, 1.94])
+
+
 def test_far_flung_cells_are_refused(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         sheet = book.add_worksheet()
@@ -223,6 +280,13 @@ def test_other_columns_settle_a_mark(fit):
         ("x,y\n", "no_rows", "no rows"),
         ("x,y\n1,2\n\n2\n3,4\n", "shape_mismatch", "line 4"),
         ("x,y\n1,2\n2,3,4\n3,4\n5,6\n", "shape_mismatch", "line 3"),
+        ("x,y\n1.5,2.1,0.3\n2.5,3.9,0.1\n3.5,6.2,0.7\n", "shape_mismatch", "name every column"),
+        ("x,y\n1,2,1\n2,3,9\n3,6,2\n", "shape_mismatch", "line 2"),
+        ("s,x,y\n#1,1,2\n#2,2\n#3,3,5\n#4,4,9\n", "shape_mismatch", "line 3"),
+        ("x,y\n1,2\n2,4\n3,5\n\nx,y,z\n1,2,3\n4,5,6\n7,8,8\n2,2,2\n", "shape_mismatch", "cell(s)"),
+        ("x,z,y\n1,2,3\n-,-,-\n2,1,5\n", "invalid_value", "na_values"),
+        ("s,x,y\na,1,2\na Total,1,2\nb,2,5\nGrand Total,3,7\n", "ambiguous_format", "subtotals"),
+        ("x,y\n24-01-15,1\n24-01-16,2\n24-01-18,4\n", "ambiguous_format", "date_format"),
         ("x,y\n1,2\n2,3\n3", "shape_mismatch", "cut short"),
         ('x,y\n1,2\n2,3\n3,"4', "malformed_body", "line 4"),
         ("Title\nx,y\n1,2\n2,\n3,4\n", "missing_value", "line 4"),

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fitline
-from fitline.data import json_body
+from fitline.data import json_arrays, json_body
 from fitline.data.files.reader import File
 from fitline.fitting import batch, predicting, single, tables
 from fitline.schemas.answers import Problem
@@ -217,7 +217,7 @@ def test_mangled_json_in_pieces(content):
     def read(large):
         with pytest.MonkeyPatch.context() as patch, contextlib.suppress(fitline.InputError):
             patch.setattr(json_body, "LARGE", large)
-            patch.setattr(json_body, "PIECE", 2000)
+            patch.setattr(json_arrays, "PIECE", 2000)
             return single.fit_request(json_body.load(content) | {"y": np.arange(1800)})
 
     assert read(0) == read(10**9)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import fitline
-from fitline.data import json_body
+from fitline.data import json_arrays, json_body
 from fitline.fitting.single import fit_request
 from tests.support import LINE, close, codes, noisy, parameters, refusal
 
@@ -168,7 +168,7 @@ ODD_CELLS = [
 @pytest.mark.parametrize("shape", ["values", "column", "rows", "named", "records"])
 def test_json_in_pieces_is_json_read_whole(random, monkeypatch, shape):
     monkeypatch.setattr(json_body, "LARGE", 0)
-    monkeypatch.setattr(json_body, "PIECE", 3000)
+    monkeypatch.setattr(json_arrays, "PIECE", 3000)
     numbers, y = noisy(random, 600, 2)
     for odd, whole_row, indent in [
         (odd, row, None) for odd in ODD_CELLS for row in (False, True)

@@ -56,6 +56,10 @@ def raw_request(server, path, body, length=None):
         ({"content": b"x", "headers": {"Content-Encoding": "br"}}, (415, "unsupported_format")),
         ({"content": b"x,y", "headers": {"Content-Type": "text/csv"}}, (415, "unsupported_format")),
         ({"json": {**LINE, "\x01" * 90_000: 1}}, (422, "invalid_option")),
+        ({"json": {**LINE, "include": [1] * 150_000}}, (422, "invalid_option")),
+        ({"json": {**LINE, "z": [[]] * 10**6}}, (422, "invalid_option")),
+        ({"json": {**LINE, "x": {"n" * 300_000: list("abca")}}}, (422, "limit_exceeded")),
+        ({"json": LINE, "params": {"degre": 2}}, (422, "invalid_option")),
         ({"json": {"y": [1]}}, (422, "invalid_option")),
         ({"json": LINE, "params": {"degree": 2}}, (422, "invalid_option")),
         ({"json": {**LINE, "degree": 21}}, (422, "limit_exceeded")),
@@ -90,6 +94,15 @@ def test_wrong_paths_and_safe_defaults(http):
     page = http.get("/", headers={"Origin": "https://example.org"})
     assert "access-control-allow-origin" not in page.headers
     assert "script-src 'self';" in page.headers["content-security-policy"]
+
+
+def test_an_offer_of_http2_is_ignored(http):
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "AAMAAABk",
+    }
+    close(http.post("/fit", json=LINE, headers=offer).json()["coefficients"], [1.94])
 
 
 def test_packed_and_chunked_bodies(http, random):
@@ -183,7 +196,15 @@ def test_heavy_requests_queue_up_to_a_bound_and_stop_when_their_callers_go():
             refused = server.post("/fit", json=ENDLESS)
             assert (problem(refused), refused.headers["retry-after"]) == ((503, "busy"), "1")
             assert server.post("/fit", json=LINE).is_success
-        eventually(lambda: server.metric("fitline_heavy_requests") == 0, 20)
+        eventually(lambda: server.metric('fitline_requests_total{code="disconnected"') == 3, 20)
+
+
+def test_an_unread_answer_holds_its_place_until_it_stalls():
+    body = json.dumps({**LINE, "predict_at": [0.1] * 300_000}).encode()
+    with serving(stall_seconds=1) as server, raw_request(server, "/fit", body) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 200"
+        assert server.metric("fitline_reserved_bytes") > 10**7
+        eventually(lambda: server.metric("fitline_reserved_bytes") == 0)
 
 
 def test_a_full_disk_is_a_clear_error():

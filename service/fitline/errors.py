@@ -21,6 +21,7 @@ STATUS = {
     "invalid_model": 422,
     "limit_exceeded": 422,
     "diverged": 422,
+    "disconnected": 499,
     "internal_error": 500,
     "busy": 503,
     "deadline_exceeded": 503,
@@ -78,6 +79,11 @@ def diverged(detail: str, losses: list[float], max_learning_rate: float | None) 
     error.loss_history = losses
     error.max_learning_rate = max_learning_rate
     return error
+
+
+def disconnected() -> InputError:
+    """Only the log and the metrics see this one."""
+    return InputError("disconnected", "The caller went away before the answer.")
 
 
 def no_model() -> InputError:

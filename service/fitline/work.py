@@ -1,8 +1,12 @@
 """The piece of work in hand: a flag that stops it, and a meter that can refuse it."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
+from typing import TypeVar
 
 from fitline.errors import UnavailableError
+
+R = TypeVar("R")
 
 
 class Work:
@@ -13,6 +17,13 @@ class Work:
     def __init__(self) -> None:
         # A buffer, so that a compiled loop can watch it without the GIL.
         self.halt = bytearray(1)
+
+    def run(self, function: Callable[[], R]) -> R:
+        token = current.set(self)
+        try:
+            return function()
+        finally:
+            current.reset(token)
 
     def stop(self) -> None:
         self.halt[0] = 1

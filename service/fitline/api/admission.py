@@ -4,13 +4,13 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import TypeVar
 
 from fitline import work
 from fitline.api import metrics
 from fitline.api.settings import Settings
-from fitline.errors import InputError, UnavailableError
+from fitline.errors import InputError, UnavailableError, disconnected
 
 R = TypeVar("R")
 LIGHT_OPERATIONS = 1e7  # a few milliseconds
@@ -40,11 +40,7 @@ class Light(work.Work):
 
     def run(self, function: Callable[[], R]) -> R:
         self.spent = 0.0
-        token = work.current.set(self)
-        try:
-            return function()
-        finally:
-            work.current.reset(token)
+        return super().run(function)
 
 
 class Heavy(work.Work):
@@ -73,6 +69,7 @@ class Admission:
         slots = max(2, settings.worker_threads)
         self.places = slots + settings.queue_length
         self.pool = ThreadPoolExecutor(slots, "fitline-request")
+        self.threads = asyncio.Semaphore(slots)
         self.lock = threading.Lock()
         self.first_in_line = asyncio.Lock()
         self.released = asyncio.Event()
@@ -102,13 +99,9 @@ class Admission:
         self.places -= 1
         metrics.HEAVY.inc()
         try:
-            try:
-                async with asyncio.timeout(self.settings.queue_seconds), self.first_in_line:
-                    while not self.reserve(job, min(memory, self.budget)):
-                        self.released.clear()
-                        await self.released.wait()
-            except TimeoutError:
-                raise busy("no memory came free in time") from None
+            # Small requests pass the line, and no first estimate leaves them nothing.
+            if memory > self.budget / 16 or not self.reserve(job, memory):
+                await self._wait(job, min(memory, 0.9 * self.budget))
             metrics.RESERVED.set(self.budget - self.free)
             yield job
         finally:
@@ -119,47 +112,38 @@ class Admission:
             metrics.HEAVY.dec()
             metrics.RESERVED.set(self.budget - self.free)
 
+    async def _wait(self, job: Heavy, memory: float) -> None:
+        try:
+            async with asyncio.timeout(self.settings.queue_seconds), self.first_in_line:
+                while not self.reserve(job, memory):
+                    self.released.clear()
+                    await self.released.wait()
+        except TimeoutError:
+            raise busy("no memory came free in time") from None
+
     async def run(
         self,
         job: Heavy,
         function: Callable[[], R],
         gone: Callable[[], Awaitable[None]],
-        deadline: float | None,
+        timed: bool = True,
     ) -> R:
         """Run on a thread, until the deadline passes or the caller is `gone`."""
-        loop = asyncio.get_running_loop()
-        timers: list[asyncio.TimerHandle] = []
-
-        def start_clock() -> None:
-            if deadline and not future.done():
-                timers.append(loop.call_later(deadline, job.stop))
-
-        def on_thread() -> R:
-            loop.call_soon_threadsafe(start_clock)
-            token = work.current.set(job)
-            try:
-                return function()
-            finally:
-                work.current.reset(token)
-
-        def abandon(_: object) -> None:
-            job.stop()
-            future.cancel()
-
-        future = self.pool.submit(on_thread)
-        result = asyncio.wrap_future(future)
-        timers.append(
-            loop.call_later(self.settings.queue_seconds, future.cancel)
-        )  # only if not started
-        watcher = asyncio.ensure_future(gone())
-        watcher.add_done_callback(abandon)
+        loop, watcher = asyncio.get_running_loop(), asyncio.ensure_future(gone())
+        watcher.add_done_callback(lambda _: job.stop())
         try:
-            await asyncio.wait([result])
-            if result.cancelled():
-                raise busy("no thread came free in time")
-            return result.result()
+            with ExitStack() as held:
+                try:
+                    async with asyncio.timeout(self.settings.queue_seconds):
+                        await self.threads.acquire()
+                except TimeoutError:
+                    raise busy("no thread came free in time") from None
+                held.callback(self.threads.release)
+                job.check()
+                if timed:
+                    held.callback(loop.call_later(self.settings.deadline_seconds, job.stop).cancel)
+                return await loop.run_in_executor(self.pool, job.run, function)
+        except UnavailableError as error:
+            raise disconnected() if watcher.done() else error from None
         finally:
             watcher.cancel()
-            for timer in timers:
-                timer.cancel()
-            del result  # or a failure's traceback holds the request in a cycle

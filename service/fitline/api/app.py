@@ -44,9 +44,9 @@ class Service(FastAPI):
             redirect_slashes=False,
             root_path=settings.root_path,
             lifespan=_lifespan,
-            routes=declared,
             exception_handlers={HTTPException: refuse_route},
         )
+        self.router.routes += declared
         self.admission = Admission(settings)
         posts = [route for route in declared if "POST" in route.methods]
         self.posts = {base + each.path: each for each in posts for base in ("", settings.root_path)}

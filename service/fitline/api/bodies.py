@@ -2,15 +2,16 @@
 
 import asyncio
 import gzip
+import time
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from starlette.requests import Request
 
 from fitline import work
 from fitline.api.settings import Settings
-from fitline.errors import InputError
+from fitline.errors import InputError, disconnected
 
 SLOWEST = 16_000  # bytes a second. A trickle would hold a place as well as a stall
 JSON_TYPES = (b"", b"application/json", b"application/x-www-form-urlencoded", b"text/plain")
@@ -41,8 +42,11 @@ def file_limit(settings: Settings) -> Limit:
 
 
 class Body:
-    def __init__(self, request: Request, settings: Settings) -> None:
-        self.request, self.settings = request, settings
+    def __init__(self, request: Request) -> None:
+        self.request, self.settings = request, request.app.admission.settings
+        self.more, self.size = True, 0
+        self.patience: float = self.settings.stall_seconds
+        self.slowest: float = SLOWEST
         headers = request.scope["fitline.headers"]
         self.content_type: bytes = headers.get(b"content-type", b"")
         self.media_type = self.content_type.partition(b";")[0].strip().lower()
@@ -58,28 +62,30 @@ class Body:
     def is_json(self) -> bool:
         return self.media_type in JSON_TYPES or self.media_type.endswith(b"+json")
 
-    async def chunks(self, limit: Limit) -> AsyncIterator[bytes]:
-        loop, size, stall = asyncio.get_running_loop(), 0, self.settings.stall_seconds
-        patience = stall
-        while True:
-            asked = loop.time()
-            try:
-                async with asyncio.timeout_at(asked + patience):
-                    message = await self.request.receive()
-            except TimeoutError:
-                raise InputError(
-                    "upload_stalled", "The upload stalled or slowed to a trickle. Send it again."
-                ) from None
-            chunk, more = message.get("body", b""), message.get("more_body")
-            if not more:
-                self.request.scope["fitline.read"] = True
-            if message["type"] == "http.disconnect":
-                raise InputError("malformed_body", "The upload was cut off. Send it again.")
-            limit.enforce(size := size + len(chunk))
-            yield chunk
-            if not more:
-                return
-            patience = min(stall, patience - (loop.time() - asked) + len(chunk) / SLOWEST)
+    def hurry(self) -> None:
+        """A body that holds memory while it arrives must be on course to arrive by the deadline."""
+        self.slowest = max(SLOWEST, (self.length or 0) / self.settings.deadline_seconds)
+
+    async def chunk(self, limit: Limit) -> bytes:
+        """The next bytes, while there are `more`."""
+        asked = time.monotonic()
+        try:
+            async with asyncio.timeout(self.patience):
+                message = await self.request.receive()
+        except TimeoutError:
+            detail = "The upload stalled or slowed to a trickle. Send it again."
+            raise InputError("upload_stalled", detail) from None
+        chunk: bytes = message.get("body", b"")
+        self.more, self.size = message.get("more_body", False), self.size + len(chunk)
+        if self.more:
+            earned = len(chunk) / self.slowest - (time.monotonic() - asked)
+            self.patience = min(self.patience + earned, self.settings.stall_seconds)
+        else:
+            self.request.scope["fitline.read"] = True
+        if message["type"] == "http.disconnect":
+            raise disconnected()
+        limit.enforce(self.size)
+        return chunk
 
     async def caller_gone(self) -> None:
         while (await self.request.receive())["type"] != "http.disconnect":

@@ -123,7 +123,7 @@ def described(
         else {each: {"schema": _FILE} for each in answer.values()}
     )
     responses = {"200": {"description": "The answer.", "content": given}}
-    for status in sorted(set(STATUS.values()) - {405, 500}):
+    for status in sorted(set(STATUS.values()) - {405, 499, 500}):
         codes = ", ".join(f"`{code}`" for code in STATUS if STATUS[code] == status)
         responses[str(status)] = {
             "description": codes,

@@ -1,17 +1,20 @@
 """The routes that do work. Each reads its own body: FastAPI would box every number."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from fitline.api import reference, serving
 from fitline.api.reference import described
+from fitline.data.files.reader import File
 from fitline.errors import InputError
 from fitline.fitting import batch, comparing, files, predicting, single, tables
 from fitline.plots import pictures
 from fitline.schemas import answers, requests
 from fitline.schemas.options import Grouping, Picture, Spelling
-from fitline.schemas.parsing import parse
+from fitline.schemas.parsing import take
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
@@ -51,23 +54,18 @@ async def compare(request: Request) -> Response:
 )
 async def plot(request: Request) -> Response:
     """Draw a fit, its loss, a comparison or diagnostics, from JSON or from a file."""
-    picture = parse(
-        Picture, {name: request.query_params.get(name) for name in Picture.model_fields}
-    )
 
-    def shown(image: bytes) -> Response:
+    def shown(draw: Callable[..., bytes], options: dict[str, Any], picture: Picture) -> Response:
         policy = {"Content-Security-Policy": PICTURE_POLICY}
-        return Response(image, headers=policy, media_type=PICTURE_TYPES[picture.format])
+        return Response(draw(options, picture), 200, policy, PICTURE_TYPES[picture.format])
+
+    def of_file(file: File, options: dict[str, Any]) -> Response:
+        return shown(partial(pictures.of_files, [file]), options, take(Picture, options))
 
     if serving.has_file(request):
-        return await serving.from_file(
-            request,
-            lambda file, options: shown(pictures.of_files([file], options, picture)),
-            Picture.model_fields,
-        )
-    return await serving.from_json(
-        request, lambda body: shown(pictures.of_request(body, picture)), light=False
-    )
+        return await serving.from_file(request, of_file)
+    of_json = partial(shown, pictures.of_request, picture=take(Picture, dict(request.query_params)))
+    return await serving.from_json(request, of_json, light=False, query=Picture.model_fields)
 
 
 @router.post("/fit/table", **described(answers.Fit, file=reference.TABLE))

@@ -51,7 +51,8 @@ def serve(host: str, port: int, workers: int | None) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http="fitline.api.protocol:Protocol",
             ws="none",
             timeout_graceful_shutdown=int(settings.deadline_seconds + settings.queue_seconds),
-            timeout_worker_healthcheck=60,
+            timeout_worker_healthcheck=15,
         )

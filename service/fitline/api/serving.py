@@ -1,35 +1,115 @@
 """Carry a request to its work and back: on the event loop if small, else through admission."""
 
+import asyncio
+import difflib
 import io
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from fitline.api.admission import Admission, Heavy, TooHeavy
 from fitline.api.bodies import Body, file_limit, gunzipped, json_limit
+from fitline.api.settings import Settings
 from fitline.api.uploads import Upload
 from fitline.data import json_body
 from fitline.data.files.reader import File
 from fitline.errors import InputError, quote
 from fitline.schemas.answers import Answer
-from fitline.schemas.options import Comparison, Roles, Spelling
+from fitline.schemas.options import Comparison, Picture, Roles, Spelling
 
 JsonJob = Callable[[dict[str, Any]], Answer | Response]
 FileJob = Callable[[File, dict[str, Any]], Answer | Response]
 JSON_GROWTH = 4  # bytes of memory per byte of numbers in JSON
 FILE_BYTES = 2**27
-REPEATABLE = {
-    name
-    for kind in (Comparison, Roles, Spelling)
+SEND_BYTES = 2**20
+FIELDS = {
+    name: field
+    for kind in (Comparison, Picture, Roles, Spelling)
     for name, field in kind.model_fields.items()
-    if typing.get_origin(field.annotation) is tuple
+}
+REPEATABLE = {
+    name for name, field in FIELDS.items() if typing.get_origin(field.annotation) is tuple
 }
 
 
-def options_of(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+def has_file(request: Request) -> bool:
+    """For the routes that take either JSON or a file."""
+    query = request.query_params
+    return "target" in query or "group_by" in query or not Body(request).is_json
+
+
+async def from_json(
+    request: Request,
+    job: JsonJob,
+    *,
+    light: bool = True,
+    timed: bool = True,
+    query: Collection[str] = (),
+) -> Response:
+    """`query` are the parameters that the route itself reads."""
+    body = Body(request)
+    if not body.is_json:
+        detail = "This route reads JSON. Send application/json, or send a file to /fit/table."
+        raise InputError("unsupported_format", detail)
+    if request.scope["query_string"]:
+        _refuse_options(request.query_params.keys() - query, query)
+    admission: Admission = request.app.admission
+    limit = json_limit(admission.settings)
+    limit.enforce(body.length or 0)
+
+    # A body of unknown length is small until it proves otherwise.
+    text = bytearray()
+    while body.more and max(body.length or 0, len(text)) <= json_body.LARGE:
+        text += await body.chunk(limit)
+    if light and not body.more and not body.gzipped and len(text) <= json_body.LARGE:
+        try:
+            return admission.light.run(lambda: _response(job(json_body.load(text))))
+        except TooHeavy:
+            pass
+
+    async with AsyncExitStack() as place:
+        memory = JSON_GROWTH * (body.length or len(text)) + 2**24
+        heavy = await place.enter_async_context(admission.place(memory))
+        body.hurry()
+        while body.more:
+            _append(heavy, text, [await body.chunk(limit)])
+
+        def run() -> Response:
+            plain = (
+                _append(heavy, bytearray(), gunzipped(io.BytesIO(text), limit))
+                if body.gzipped
+                else text
+            )
+            return _response(job(json_body.load(plain)))
+
+        response = await admission.run(heavy, run, body.caller_gone, timed)
+        return _Held(response, place.pop_all(), admission.settings)
+
+
+async def from_file(request: Request, job: FileJob) -> Response:
+    body = Body(request)
+    admission: Admission = request.app.admission
+    file_limit(admission.settings).enforce(body.length or 0)
+    async with AsyncExitStack() as place:
+        memory = min(100 * (body.length or FILE_BYTES), FILE_BYTES)
+        heavy = await place.enter_async_context(admission.place(memory))
+        with Upload(body, admission.settings) as upload:
+            await upload.receive()
+
+            def run() -> Response:
+                file, form = upload.finish()
+                return _response(job(file, _options(request.query_params.multi_items() + form)))
+
+            response = await admission.run(heavy, run, body.caller_gone)
+        return _Held(response, place.pop_all(), admission.settings)
+
+
+def _options(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for name, value in pairs:
         if name in REPEATABLE:
@@ -39,93 +119,49 @@ def options_of(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     return options
 
 
-def _response(result: Answer | Response) -> Response:
-    return (
-        result
-        if isinstance(result, Response)
-        else Response(result.to_json(), media_type="application/json")
-    )
-
-
-def _body(request: Request) -> tuple[Admission, Body]:
-    admission: Admission = request.app.admission
-    return admission, Body(request, admission.settings)
-
-
-def has_file(request: Request) -> bool:
-    """For the routes that take either JSON or a file."""
-    query = request.query_params
-    return "target" in query or "group_by" in query or not _body(request)[1].is_json
-
-
-async def from_json(
-    request: Request, job: JsonJob, *, light: bool = True, timed: bool = True
-) -> Response:
-    admission, body = _body(request)
-    if not body.is_json:
-        detail = "This route reads JSON. Send application/json, or send a file to /fit/table."
-        raise InputError("unsupported_format", detail)
-    if request.scope["query_string"]:
-        for name in request.query_params.keys() & Comparison.model_fields.keys():
-            raise InputError(
-                "invalid_option", f"With JSON, {name} goes in the body, not the query.", name
+def _refuse_options(names: Collection[str], own: Collection[str]) -> None:
+    """Proxies add parameters of their own, so only what looks like an option is refused."""
+    for name in sorted(names)[:20]:
+        for meant in difflib.get_close_matches(name[:40], FIELDS, 1, 0.75):
+            advice = (
+                f"Did you mean {meant}?" if meant in own else "With JSON, options go in the body."
             )
-    limit = json_limit(admission.settings)
-    limit.enforce(body.length or 0)
-
-    # A body of unknown length is small until it proves otherwise.
-    chunks, early, size = body.chunks(limit), [], 0
-    if (body.length or 0) <= json_body.LARGE:
-        async for chunk in chunks:
-            early.append(chunk)
-            if (size := size + len(chunk)) > json_body.LARGE:
-                break
-        else:
-            if light and not body.gzipped:
-                try:
-                    return admission.light.run(
-                        lambda: _response(job(json_body.load(b"".join(early))))
-                    )
-                except TooHeavy:
-                    pass
-
-    async with admission.place(JSON_GROWTH * (body.length or size) + 2**24) as heavy:
-        text = _gathered(heavy, early)
-        async for chunk in chunks:
-            heavy.keep(len(chunk))
-            text += chunk
-
-        def run() -> Response:
-            plain = _gathered(heavy, gunzipped(io.BytesIO(text), limit)) if body.gzipped else text
-            return _response(job(json_body.load(plain)))
-
-        deadline = admission.settings.deadline_seconds if timed else None
-        return await admission.run(heavy, run, body.caller_gone, deadline)
+            raise InputError(
+                "invalid_option", f"{quote(name)} has no effect in the query. {advice}", name
+            )
 
 
-def _gathered(heavy: Heavy, chunks: Iterable[bytes]) -> bytearray:
-    text = bytearray()
+def _append(heavy: Heavy, text: bytearray, chunks: Iterable[bytes]) -> bytearray:
     for chunk in chunks:
         heavy.keep(len(chunk))
         text += chunk
     return text
 
 
-async def from_file(request: Request, job: FileJob, skip: Iterable[str] = ()) -> Response:
-    """`skip` are query parameters that the route has used already."""
-    admission, body = _body(request)
-    file_limit(admission.settings).enforce(body.length or 0)
-    query = [
-        (name, value) for name, value in request.query_params.multi_items() if name not in skip
-    ]
-    async with admission.place(min(100 * (body.length or FILE_BYTES), FILE_BYTES)) as heavy:
-        with Upload(body, admission.settings) as upload:
-            await upload.receive()
+def _response(result: Answer | Response) -> Response:
+    if isinstance(result, Response):
+        return result
+    return Response(result.to_json(), media_type="application/json")
 
-            def run() -> Response:
-                file, form = upload.finish()
-                return _response(job(file, options_of(query + form)))
 
-            return await admission.run(
-                heavy, run, body.caller_gone, admission.settings.deadline_seconds
-            )
+class _Held(Response):
+    """An answer that keeps its request's place until the caller has taken it, or has stalled."""
+
+    def __init__(self, answer: Response, place: AsyncExitStack, settings: Settings) -> None:
+        self.answer, self.place, self.settings = answer, place, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body, headers = self.answer.body, self.answer.raw_headers
+        with suppress(TimeoutError):  # the server then closes the connection
+            async with self.place, asyncio.timeout(self.settings.deadline_seconds):
+                await send({"type": "http.response.start", "status": 200, "headers": headers})
+                for end in range(SEND_BYTES, len(body) + SEND_BYTES, SEND_BYTES):
+                    async with asyncio.timeout(3 * self.settings.stall_seconds):
+                        part = body[end - SEND_BYTES : end]
+                        await send(
+                            {
+                                "type": "http.response.body",
+                                "body": part,
+                                "more_body": end < len(body),
+                            }
+                        )

@@ -134,11 +134,11 @@ class Upload(contextlib.ExitStack):
         self.spool = self._spool()
         self.packed = self._spool() if self.body.gzipped else self.spool
         write = self._write_packed if self.body.gzipped else self._write
-        writing = None
+        limit, writing = file_limit(self.settings), None
         held: list[bytes] = []
         try:
-            async for chunk in self.body.chunks(file_limit(self.settings)):
-                held.append(chunk)
+            while self.body.more:
+                held.append(await self.body.chunk(limit))
                 if len(held) > 256 or sum(map(len, held)) >= WRITE_BYTES:
                     if writing:
                         await writing

@@ -33,15 +33,15 @@ def _json(path: str, body: Mapping[str, Any], query: Mapping[str, Any] | None = 
 
 
 def _upload(path: str, file: str | Path, options: Mapping[str, Any]) -> Request:
-    if not (file := Path(file)).is_file():
+    if not isinstance(file, str | Path) or not Path(file).is_file():
         raise InputError(
-            "not_found", f"There is no file {quote(file, 200)}. Check the path.", "path"
+            "not_found", f"There is no file {quote(file, 200)}. Give the path of one file.", "path"
         )
-    size, job = file.stat().st_size, work.current.get()
+    size, job = Path(file).stat().st_size, work.current.get()
 
     def chunks() -> Iterator[bytes]:
         job.begin_pass(size)
-        with file.open("rb") as stream:
+        with Path(file).open("rb") as stream:
             while chunk := stream.read(CHUNK):
                 yield chunk
                 job.advance(len(chunk))
@@ -51,11 +51,20 @@ def _upload(path: str, file: str | Path, options: Mapping[str, Any]) -> Request:
     )
 
 
+def _fit_a_query(options: Mapping[str, Any]) -> bool:
+    """Whether these mean the same beside a file as beside JSON."""
+    from fitline.schemas.options import Comparison
+
+    given = {name for name, value in options.items() if value is not None}
+    return given <= {*Comparison.model_fields, "weights"}
+
+
 def _data(
     path: str, table_path: str, x: Any, y: Any, options: dict[str, Any], query: Mapping[str, Any]
 ) -> Call[bytes]:
     """Large arrays go as Arrow, and all else as JSON."""
-    if "predict_at" in options or not (table := encoding.as_arrow(x, y, options.get("weights"))):
+    large = encoding.is_large(x) and _fit_a_query(options)
+    if not (large and (table := encoding.as_arrow(x, y, options.get("weights")))):
         return (yield _json(path, {"x": x, "y": y, **options}, query))
     try:
         return (
@@ -80,20 +89,25 @@ def _as_if_json(answer: Fit) -> Fit:
 
 def fit(x: Any, y: Any, **options: Any) -> Call[Fit]:
     """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit."""
-    new = {}
-    if options.get("predict_at") is not None and encoding.is_large(
-        x
-    ):  # a file has no room for new rows
-        new = {"x": options.pop("predict_at"), "weights": options.pop("predict_weights", None)}
-    answer = _as_if_json(
-        msgspec.json.decode((yield from _data("fit", "fit/table", x, y, options, {})), type=Fit)
-    )
+    new = _new_rows(options) if encoding.is_large(x) else {}
+    body = yield from _data("fit", "fit/table", x, y, options, {})
+    return (yield from _predicting(_as_if_json(msgspec.json.decode(body, type=Fit)), new))
+
+
+def _new_rows(options: dict[str, Any]) -> dict[str, Any]:
+    """A file has no room for rows to predict at, so they follow in a call of their own."""
+    if options.get("predict_at") is None:
+        return {}
+    return {"x": options.pop("predict_at"), "weights": options.pop("predict_weights", None)}
+
+
+def _predicting(answer: Fit, new: dict[str, Any]) -> Call[Fit]:
     try:
-        answer.prediction = (yield from predict(answer, **new)) if new else answer.prediction
+        if new:
+            answer.prediction = yield from predict(answer, **new)
     except InputError as error:
-        error.field = {"x": "predict_at", "weights": "predict_weights"}.get(
-            error.field or "", error.field
-        )
+        fields = {"x": "predict_at", "weights": "predict_weights"}
+        error.field = fields.get(error.field or "", error.field)
         raise
     return answer
 
@@ -101,7 +115,9 @@ def fit(x: Any, y: Any, **options: Any) -> Call[Fit]:
 def predict(
     model: Any, x: Any, *, confidence: float | None = None, weights: Any = None
 ) -> Call[Prediction]:
-    """Predict at the rows `x` from a fit or its `model`."""
+    """Predict at the rows `x` from a fit, its `model`, or the path of a saved one."""
+    if isinstance(model, str | Path):
+        model = msgspec.json.decode(Path(model).read_bytes())
     body = {
         "model": model.model if isinstance(model, Fit) else model,
         "x": x,
@@ -143,9 +159,9 @@ def plot(x: Any, y: Any, **options: Any) -> Call[bytes]:
 
 def fit_table(file: str | Path, target: str, **options: Any) -> Call[Fit]:
     """Fit from a file, streamed from disk. The options are those of POST /fit/table."""
-    return msgspec.json.decode(
-        (yield _upload("fit/table", file, {"target": target, **options})), type=Fit
-    )
+    new = _new_rows(options)
+    body = yield _upload("fit/table", file, {"target": target, **options})
+    return (yield from _predicting(msgspec.json.decode(body, type=Fit), new))
 
 
 def plot_table(file: str | Path, target: str, **options: Any) -> Call[bytes]:

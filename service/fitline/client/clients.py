@@ -1,16 +1,17 @@
 """A blocking client and an asynchronous one, over the same calls."""
 
 import asyncio
-import functools
+import inspect
 import os
 import time
+import typing
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
 from fitline.client import calls
-from fitline.client.exchange import Call, Exchange, unreachable
+from fitline.client.exchange import Call, Exchange, reaching
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,38 +32,46 @@ def _settings(
     }
 
 
+def _described(method: Any, call: Callable[..., Any]) -> None:
+    """Give help() the call's own parameters and result."""
+    signature = inspect.signature(call)
+    client = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    result = typing.get_args(signature.return_annotation)[-1]
+    method.__name__, method.__doc__ = call.__name__, call.__doc__
+    method.__signature__ = signature.replace(
+        parameters=[client, *signature.parameters.values()], return_annotation=result
+    )
+
+
 def _blocking(call: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
-    @functools.wraps(call, updated=())
     def method(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         exchange = Exchange(call(*args, **kwargs), client.retries)
-        while request := exchange.next_request():
+        while request := exchange.request:
             if exchange.pause:
                 time.sleep(exchange.pause)
-            try:
-                exchange.received(client.http.request(**request.arguments(iter)))
-            except httpx.TransportError as error:
-                raise unreachable(error, client.http.base_url) from error
+            with reaching(client.http.base_url):
+                response = client.http.request(**request.arguments(iter))
+            exchange.received(response)
         return exchange.result
 
-    del method.__wrapped__
+    _described(method, call)
     return method
 
 
 def _awaiting(
     call: Callable[P, Call[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
-    @functools.wraps(call, updated=())
     async def method(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        exchange = Exchange(call(*args, **kwargs), client.retries)
-        while request := exchange.next_request():
+        # Encoding and decoding large data takes long enough to need a thread.
+        exchange = await asyncio.to_thread(Exchange[T], call(*args, **kwargs), client.retries)
+        while request := exchange.request:
             await asyncio.sleep(exchange.pause)
-            try:
-                exchange.received(await client.http.request(**request.arguments(_off_the_loop)))
-            except httpx.TransportError as error:
-                raise unreachable(error, client.http.base_url) from error
+            with reaching(client.http.base_url):
+                response = await client.http.request(**request.arguments(_off_the_loop))
+            await asyncio.to_thread(exchange.received, response)
         return exchange.result
 
-    del method.__wrapped__
+    _described(method, call)
     return method
 
 

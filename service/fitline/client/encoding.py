@@ -26,10 +26,10 @@ def _plain(value: Any) -> Any:
         "NAType",
     ):
         return str(value)
-    if isinstance(value, Mapping | range | tuple):
+    if isinstance(value, Mapping | range | tuple | set):
         return dict(value) if isinstance(value, Mapping) else list(value)
     if type(value).__module__ == "numpy" and value.dtype.kind in "fiub":
-        return value.tolist()
+        return (value.astype(float) if value.itemsize > 8 else value).tolist()
     from fitline.data import cells, shapes
 
     named = shapes.columns_of(value, "x")
@@ -47,6 +47,8 @@ def _plain(value: Any) -> Any:
 
 def to_json(fields: Mapping[str, Any]) -> bytes:
     given = {name: value for name, value in fields.items() if value is not None}
+    # As null, an option of NaN would quietly be its default.
+    given |= {k: str(v) for k, v in given.items() if isinstance(v, float) and not math.isfinite(v)}
     try:
         text = orjson.dumps(given, _plain, orjson.OPT_NON_STR_KEYS)
         # orjson writes infinity as null, which would pass for a missing value.
@@ -64,7 +66,11 @@ def to_query(options: Mapping[str, Any]) -> dict[str, Any]:
         name: value.tolist() if hasattr(value, "tolist") else value
         for name, value in options.items()
     }
-    return {name: value for name, value in plain.items() if value is not None}
+    return {
+        name: list(value) if isinstance(value, set) else value
+        for name, value in plain.items()
+        if value is not None
+    }
 
 
 def is_large(x: Any) -> bool:
@@ -79,13 +85,13 @@ class ArrowTable(NamedTuple):
 
 
 def as_arrow(x: Any, y: Any, weights: Any) -> ArrowTable | None:
-    """None where the data is small, or where only JSON can carry it or its fault faithfully."""
-    if not is_large(x) or y is None:
+    """None where only JSON can carry the data, or its fault, faithfully."""
+    if y is None:
         return None
     import numpy as np
     import pyarrow as pa
 
-    from fitline.data import cells, shapes
+    from fitline.data import cells, names, shapes
 
     named = shapes.columns_of(x, "x")
     columns = {name: cells.of(values, name, "x") for name, values in zip(*named[:2], strict=True)}
@@ -98,7 +104,7 @@ def as_arrow(x: Any, y: Any, weights: Any) -> ArrowTable | None:
     if columns.keys() & vectors.keys() or len(lengths) > 1:
         return None
     roles = {"target": "y", "weights": "weights" if weights is not None else None}
-    if not named.positional and columns.keys() & {"", "Unnamed: 0", "__index_level_0__"}:
+    if any(map(names.is_index, columns)):
         return None  # the service would take such a column for an index
     by_rows = (
         isinstance(x, np.ndarray)

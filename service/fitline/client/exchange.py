@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import httpx
@@ -44,9 +45,6 @@ class Exchange(Generic[T]):
         self.call, self.retries, self.attempt, self.pause = call, retries, 0, 0.0
         self.request: Request | None = next(call)
 
-    def next_request(self) -> Request | None:
-        return self.request
-
     def received(self, response: httpx.Response) -> None:
         error = None if response.is_success else _error_of(response)
         if error and error.code == "busy" and self.attempt < self.retries:
@@ -79,10 +77,11 @@ def _error_of(response: httpx.Response) -> FitlineError:
         )
 
 
-def unreachable(error: httpx.TransportError, url: httpx.URL) -> UnavailableError:
-    cause = str(error) or type(error).__name__
-    detail = (
-        f"No answer from {url.scheme}://{url.netloc.decode()}: {cause}. "
-        "Is the service running there?"
-    )
-    return UnavailableError("unreachable", detail)
+@contextmanager
+def reaching(url: httpx.URL) -> Iterator[None]:
+    try:
+        yield
+    except httpx.TransportError as error:
+        cause = str(error) or type(error).__name__
+        detail = f"No answer from {url.scheme}://{url.netloc.decode()}: {cause}. Is it running?"
+        raise UnavailableError("unreachable", detail) from error

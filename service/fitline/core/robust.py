@@ -95,6 +95,9 @@ def sandwich(system: System, solution: Wide, meat: Wide, correction: float) -> S
     root = dd.divide_rows(root, np.full(len(root), 1 / correction), root=True)
     errors = np.linalg.norm(system.to_plain(root).real, axis=0)[:-1]
 
+    spreads = np.linalg.norm(system.to_plain(orthonormal).real, axis=0)[:-1]
+    errors[errors < 1e-24 * spreads * sizes.max(initial=0)] = 0  # what the arithmetic left of 0
+
     tested, wald = len(meat) - system.intercept, math.nan
     if tested and kept[:tested].all():
         fitted = dd.total([solution, system.basis(bases.WORKING)[-1]])  # y's own entry cancels

@@ -43,6 +43,11 @@ class System(NamedTuple):
         return np.flatnonzero(~self.kept[1:]) + 1
 
     @property
+    def easy(self) -> bool:
+        """Whether conjugate directions will need about as many steps as there are terms."""
+        return bool(self.doubt < 1e8 and self.power.max() <= 3 and not self.dependent.size)
+
+    @property
     def solution(self) -> Wide:
         """Least squares. As in every solution, y's entry is -1, so z · solution is fitted - y."""
         return -self.residuals[..., -1, :]

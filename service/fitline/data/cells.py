@@ -45,7 +45,12 @@ def of(values: Any, name: str, field: str, first_row: int = 0) -> Raw:
     if isinstance(getattr(values, "dtype", None), np.dtype):
         return _of_array(values, name, field)
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        return _of_series(pl.Series(values), name, field)
+        import pyarrow as pa
+
+        array = pa.chunked_array(values if hasattr(values, "__arrow_c_stream__") else [values])
+        if pa.types.is_timestamp(array.type):  # as UTC: polars knows no zones such as +05:30
+            array = array.cast(pa.timestamp(array.type.unit))
+        return _of_series(pl.Series(array), name, field)
     return _of_list(list(values), name, field)
 
 
@@ -76,8 +81,8 @@ def _of_series(series: pl.Series, name: str, field: str) -> Raw:
         return series.cast(pl.Float64).to_numpy()
     if kind == pl.Object:
         return _of_list(series.to_list(), name, field)
-    detail = f"{title(name, field)} holds {kind.base_type()} values, not numbers, times or text."
-    raise InputError("invalid_value", f"{detail} Convert it or leave it out.", field)
+    detail = f"{title(name, field)} holds {kind.base_type()} values, which a fit cannot use."
+    raise InputError("invalid_value", f"{detail} Convert them to numbers, dates or text.", field)
 
 
 def _of_list(values: list[Any], name: str, field: str, first_row: int = 0) -> Raw:

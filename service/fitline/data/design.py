@@ -22,6 +22,7 @@ SECONDS = {
     "week": 604_800,
     "year": 31_557_600,
 }
+NAME_ROOM = 500_000  # each name is repeated for every level, and several times in an answer
 
 
 def count_terms(features: Sequence[Feature]) -> int:
@@ -33,6 +34,12 @@ def count_terms(features: Sequence[Feature]) -> int:
 
 class Design:
     def __init__(self, features: Sequence[Feature], time_unit: str) -> None:
+        if (
+            sum(len(each.name) * max(each.degree, len(each.levels)) for each in features)
+            > NAME_ROOM
+        ):
+            detail = f"The terms' names come to over {NAME_ROOM:,} characters. Shorten them."
+            raise InputError("limit_exceeded", detail, "x")
         self.features = list(features)
         self.time_unit = time_unit
         self.terms: list[Term] = []

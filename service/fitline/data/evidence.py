@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fitline import work
 from fitline.data import numbers, readings, times
 from fitline.data.readings import CATEGORY, COMMA, FLAGS, PLAIN, POINT, Raw, Reading, Rules
 from fitline.data.table import Column, title
@@ -101,9 +102,11 @@ def _hopeless(reading: Reading, tallies: dict[Reading, Tally], text: pl.Series) 
     """Whether an earlier reading fits every cell, and this one cannot rival it."""
     settled = [earlier for earlier, tally in tallies.items() if tally.first_odd is None]
     if reading == COMMA and PLAIN in settled:
-        return not text.str.contains(r"^[-+]?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})$").all()
+        return not text.str.contains(
+            r"^[-+]?(?:[0-9]+(?:e-?[0-9]+)?|[1-9][0-9]{0,2}\.[0-9]{3})$"
+        ).all()
     if reading.kind == "time" and settled:
-        return not (reading.style == times.MONTH_FIRST and settled[0].style == times.DAY_FIRST)
+        return not {reading.style, settled[0].style} <= set(times.RIVALS)
     return False
 
 
@@ -183,9 +186,11 @@ def decide(
         return both and evidence.tallies[one].checksum != evidence.tallies[other].checksum
 
     reading = fitting[0]
-    if differ(*(Reading("time", order) for order in (times.DAY_FIRST, times.MONTH_FIRST))):
+    if any(differ(reading, Reading("time", order)) for order in times.RIVALS):
         remedy = "date_format, such as %d/%m/%Y or %m/%d/%Y"
-        raise _ambiguous(column, evidence, "the day or the month first", "date_format", remedy)
+        raise _ambiguous(
+            column, evidence, "its day, month and year in two orders", "date_format", remedy
+        )
     if reading.kind == "number" and differ(POINT, COMMA):
         english = evidence.tallies[POINT].units & {"$", "£"} or (
             reading == PLAIN and rules.delimiter != ";"
@@ -196,7 +201,7 @@ def decide(
                 column, evidence, "a decimal mark or a thousands mark", "decimal", remedy
             )
         reading = COMMA if mark == COMMA else reading
-    elif reading == PLAIN and COMMA in fitting and rules.delimiter not in ",":
+    elif reading == PLAIN and COMMA in fitting and rules.delimiter != ",":
         return readings.WHOLE
     units = set(evidence.tallies[reading].units)
     if (unit := readings.common_unit(units)) is None:
@@ -238,6 +243,7 @@ def read_column(name: str, field: str, kind: str | None, raw: Raw) -> Column:
     """Read a column of a request, which is all at hand."""
     if isinstance(raw, np.ndarray) and raw.dtype.kind != "M" and kind in (None, "number"):
         return Column(name, field, raw)
+    work.current.get().expect(3e6 + 100 * len(raw))  # text costs a millisecond, however short
     column, rules = Wanted(name, field, kind), Rules()
     try:
         reading = decide(column, gather(raw[:SAMPLE], rules), rules)

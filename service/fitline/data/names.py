@@ -1,6 +1,7 @@
 """Find a column by the name that a person typed."""
 
 import difflib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,11 @@ from fitline.errors import InputError, listing, quote
 
 def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_index(name: str) -> bool:
+    """Whether this is what pandas calls a column that is only its index."""
+    return re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name) is not None
 
 
 def find(name: str, known: Sequence[str], field: str) -> str:

@@ -4,7 +4,8 @@ import polars as pl
 
 CURRENCY = r"(?:US|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł"
 # A letter that touches its number ("3B", "1st") is more often a label than a unit.
-UNIT = rf" ?(?:{CURRENCY}|%|‰|°[CF]?|[kmµμ]?g|[kcmnµμ]m|ms|m[lL])| [\p{{L}}][\p{{L}}/²³]{{0,7}}"
+UNIT = rf" ?(?:{CURRENCY}|%|‰|°[CF]?|[kmµμ]?g|[kcmnµμ]m|ms|m[lL]|[mk]?V|mA|[kM]?(?:Hz|Pa))"
+UNIT += r"| \p{L}[\p{L}/²³]{0,7}"
 _DECORATED = (
     rf"^(?P<before>[-+(]?) ?(?P<currency>{CURRENCY})? ?(?P<inside>[-+(]?) ?"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][-+]?[0-9]+)?)"
@@ -49,5 +50,6 @@ def written(cells: pl.Series, decimal: str, thousands: str | None) -> pl.DataFra
     size = pl.when(digits.str.contains(shape)).then(bare.cast(pl.Float64, strict=False))
     value = pl.when(signs.is_in(["", "+"])).then(size).when(signs.is_in(["-", "()"])).then(-size)
     unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.strip_chars()
+    cells = cells.str.replace(r"^\p{Sc} *-$|^- *\p{Sc}$", "0")  # an accountant's zero
     parts = cells.str.replace_many(_LOOKALIKES).str.extract_groups(_DECORATED).struct.unnest()
     return parts.select(value=value, unit=pl.when(value != 0).then(unit))

@@ -28,6 +28,7 @@ MISSING = [
     "NULL",
     "<NA>",
     "NaT",
+    "\\N",
 ]
 SPACE = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
@@ -106,7 +107,7 @@ def convert(name: str, field: str, raw: Raw, reading: Reading, rules: Rules) -> 
         raw = np.full(len(raw), None, "M8[s]" if reading.kind == "time" else float)
     elif rules.spelling.na_values and reading.kind == "number":  # such as -999
         codes = numbers.plain(pl.Series(rules.spelling.na_values).str.replace(",", ".")).to_numpy()
-        raw = np.where(np.isin(raw, codes), np.nan, raw)
+        raw = np.where(np.isin(raw, codes.astype(np.result_type(raw, np.float32))), np.nan, raw)
     return Column(name, field, raw)
 
 

@@ -1,5 +1,6 @@
 """x and y in every shape that callers use, as a table."""
 
+import math
 import struct
 from collections.abc import Mapping, Sequence
 from itertools import starmap
@@ -40,6 +41,10 @@ def _check_width(count: int, field: str) -> None:
     limits.enforce("max_terms", count, f"The number of columns in {field}", field, remedy)
 
 
+def _absent(row: Any) -> bool:
+    return row is None or (isinstance(row, float) and math.isnan(row))
+
+
 def columns_of(x: Any, field: str) -> Named:
     if type(x) is list and x and type(x[0]) in (float, int, list):  # the usual shapes, quickly
         return _of_rows(x, len(x[0]), field) if type(x[0]) is list else Named(("x",), (x,), True)
@@ -59,7 +64,7 @@ def columns_of(x: Any, field: str) -> Named:
         _check_width(x.shape[1], field)
         return Named(_numbered(x.shape[1]), (x if np.ma.isMA(x) else np.asarray(x)).T, True)
     if isinstance(x, list | tuple) or getattr(x, "dtype", None) == np.dtype(object):
-        first = next((row for row in x if row is not None), None)
+        first = next((row for row in x if not _absent(row)), None)
         if isinstance(first, Mapping):
             return _of_records(x, field)
         if cells.is_list(first):
@@ -83,7 +88,7 @@ def _of_rows(rows: Sequence[Any], width: int, field: str) -> Named:
             return Named(_numbered(width), matrix.reshape(-1, width).T, True)
     except (struct.error, OverflowError):
         pass
-    rows = [[None] * width if row is None else row for row in rows]
+    rows = [[None] * width if _absent(row) else row for row in rows]
     for index, row in enumerate(rows):
         if not cells.is_list(row) or len(row) != width:
             found = f"has {len(row)} values" if cells.is_list(row) else "is not a list"
@@ -96,7 +101,7 @@ def _of_rows(rows: Sequence[Any], width: int, field: str) -> Named:
 
 def _of_records(records: Sequence[Any], field: str) -> Named:
     keys: dict[Any, None] = {}
-    records = [{} if record is None else record for record in records]
+    records = [{} if _absent(record) else record for record in records]
     for index, record in enumerate(records):
         if type(record) is not dict and not isinstance(record, Mapping):
             detail = (

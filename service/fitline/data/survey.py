@@ -102,7 +102,8 @@ def _check_levels(finding: Finding, rows: int, loose: bool) -> None:
             f"With {amount} different words, such as {quote(min(finding.levels))}, {column} looks "
             "like an identifier. Leave it out, or name it in categorical to fit a term for each."
         )
-        raise InputError("invalid_value", detail, finding.field)
+        dates = " If these are times, set date_format." if loose else ""
+        raise InputError("invalid_value", detail + dates, finding.field)
     spellings: dict[str, list[str]] = {}
     for level in sorted(finding.levels) if loose else ():
         spellings.setdefault(names.folded(level).rstrip("."), []).append(level)

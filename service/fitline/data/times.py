@@ -13,12 +13,13 @@ _CLOCK = (
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?)?"
 )
 ISO = "ISO 8601"
-DAY_FIRST, MONTH_FIRST = "day/month/year", "month/day/year"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = RIVALS = "day/month/year", "month/day/year", "yy-mm-dd"
 SPELLINGS = {
     ISO: f"{_FULL_YEAR}-(?P<m>[0-9]{{2}})(?:-(?P<d>[0-9]{{2}}))?",
     "year/month/day": f"{_FULL_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
     DAY_FIRST: f"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}",
     MONTH_FIRST: f"{_MONTH}[-/]{_DAY}[-/]{_YEAR}",  # nobody writes month.day.year
+    YEAR_FIRST: "(?P<y>[0-9]{2})-(?P<m>[0-9]{2})-(?P<d>[0-9]{2})",
     "day month year": rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME}[-/, ]*{_YEAR}",
     "month day, year": rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:st|nd|rd|th)?[-/, ]+{_YEAR}",
     "year month day": f"{_FULL_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from fitline import parallel
 from fitline.data.evidence import Wanted
 from fitline.data.files import source
@@ -13,7 +15,7 @@ from fitline.data.files.reader import File
 from fitline.data.files.roles import Cast
 from fitline.data.files.source import Files, Fold, Plan
 from fitline.data.table import Table
-from fitline.errors import InputError
+from fitline.errors import InputError, quote
 from fitline.fitting import groups, tables
 from fitline.fitting.answering import NewRows, fit_source
 from fitline.fitting.batch import fit_batch_request
@@ -28,6 +30,9 @@ Paths = str | Path | Sequence[str | Path]
 
 
 def _completed(fit: Fit, files: Files) -> Fit:
+    if fit.model:
+        units = zip(fit.model.features, files.plan.readings, strict=False)
+        fit.model.features = [replace(feature, unit=reading.unit) for feature, reading in units]
     fit.columns = tables.described(files.plan)
     fit.warnings += tables.possible_ids(files)
     return fit
@@ -123,6 +128,11 @@ def predict_file(
     )
 
     def predict(chosen: list[Any]) -> list[Prediction]:
+        for feature, reading in zip(model.features, chosen, strict=False):
+            if feature.unit and reading.unit not in ("", feature.unit):
+                units = f"in {feature.unit}, not in {reading.unit}"
+                detail = f"The fit had {quote(feature.name)} {units}. Convert it."
+                raise InputError("invalid_value", detail, feature.name)
         return Files(parts, Plan(cast, chosen, lambda table: table), parallel.fold).reduce(
             lambda table: [at(table)],
             lambda found: [each for some in found for each in some],

@@ -10,7 +10,7 @@ from fitline import work
 from fitline.core.compiled import Floats
 from fitline.core.dd import Wide
 from fitline.core.prediction import Predictor
-from fitline.data import json_body
+from fitline.data import json_text
 from fitline.data.design import Design, design_of
 from fitline.errors import InputError, no_model
 from fitline.fitting.problem import Problem
@@ -66,7 +66,7 @@ def load(given: Any) -> Model:
     """From a model or a whole answer: as an object, as parsed JSON, or as a `Path` to JSON."""
     if isinstance(given, Path):
         try:
-            given = json_body.loads(given.read_bytes())
+            given = json_text.loads(given.read_bytes())
         except InputError:
             raise _invalid("its file is not JSON") from None
     if isinstance(given, dict) and "format" not in given and "model" in given:

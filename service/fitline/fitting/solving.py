@@ -85,7 +85,7 @@ def _outcome(problem: Problem, series: int, options: Options) -> Outcome:
         return curve_fit.solve(system, read_rows)
 
     schedule = _schedule(problem, options, rows)
-    quick = options.learning_rate is None and options.tolerance > 0
+    quick = options.learning_rate is None and options.tolerance > 0 and system.easy
     steps = min(schedule.max_iterations, 3 * width + 30) if quick else schedule.max_iterations
     held = rows * width if schedule.batch_size else 0
     job.expect(

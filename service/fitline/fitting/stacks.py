@@ -59,6 +59,7 @@ def fit_alike(
     job = work.current.get()
     while waiting:
         job.check()
+        job.expect(5e5)
         stack = waiting.pop()
         try:
             fits = _fit(*build(stack), options)

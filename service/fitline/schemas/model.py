@@ -21,6 +21,7 @@ class Feature(Struct, frozen=True, omit_defaults=True, gc=False):
         int,
         Meta(ge=-(10**13), le=10**13, description="Seconds since 1970 that a time counts from."),
     ] = 0
+    unit: Annotated[str, Meta(description="What a file wrote beside the numbers.")] = ""
 
 
 class Vectors(Struct, gc=False):

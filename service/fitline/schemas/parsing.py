@@ -10,6 +10,7 @@ from fitline.errors import InputError, quote
 from fitline.schemas.options import Comparison, Options, Strict
 
 S = TypeVar("S", bound=Strict)
+LONGEST_LIST = 20_000
 DEFAULTS = Options.model_construct()
 
 # What other tools call our options.
@@ -46,6 +47,13 @@ def unknown_field(name: str, known: Iterable[str]) -> InputError:
 
 def parse(kind: type[S], given: Mapping[str, Any], others: Iterable[str] = ()) -> S:
     """A null is the default. `others` are the request's other fields, to suggest."""
+    # pydantic would make an error of every unknown field, and of every item of a long list.
+    fields = kind.model_fields
+    for name, value in given.items():
+        if name not in fields and value is not None:
+            raise unknown_field(str(name), [*others, *fields])
+        if isinstance(value, list) and len(value) > LONGEST_LIST:
+            raise InputError("invalid_option", f"{name} has over {LONGEST_LIST:,} items.", name)
     try:
         return kind.model_validate(
             {
@@ -55,13 +63,9 @@ def parse(kind: type[S], given: Mapping[str, Any], others: Iterable[str] = ()) -
             }
         )
     except ValidationError as error:
-        faults = error.errors(include_input=False, include_url=False)
-    # A misspelt field explains a missing one, so it goes first.
-    fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
-    name = str(fault["loc"][0]) if fault["loc"] else next(iter(kind.model_fields))
-    if name not in kind.model_fields:
-        raise unknown_field(name, [*others, *kind.model_fields])
-    meaning = kind.model_fields[name].description or ""
+        fault = error.errors(include_input=False, include_url=False)[0]
+    name = str(fault["loc"][0]) if fault["loc"] else next(iter(fields))
+    meaning = fields[name].description or ""
     problem = "is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Input ")
     raise InputError("invalid_option", f"{name} {problem}. {meaning}".strip(), name)
 

@@ -20,7 +20,7 @@ def solve(system: System, penalty: Penalty) -> Outcome:
     point[-1] = -1
     losses = np.empty(20_000 + 50 * width)
     job = work.current.get()
-    job.expect(10 * width**3)
+    job.expect(10 * width**2 * (width if system.easy else len(losses)))
     path = np.empty((0, width), np.complex128)
     _, converged = conjugate.descend(
         *loss[:4], *no_goal(width), True, point, losses, path, job.halt
@@ -28,7 +28,7 @@ def solve(system: System, penalty: Penalty) -> Outcome:
     job.check()
     # Columns that are truly dependent leave nothing to polish by, unless l2 tells them apart.
     if system.power.max() > 1 and (penalty.l2 or not system.dependent.size):
-        job.expect(1e7 + 50 * width**3)
+        job.expect(50 * width**3)
         converged = polish(system, loss, point)
     solution = bases.expand(point[None], loss.basis)[0]
     sizes = np.abs(point.real)

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from fitline import work
-from fitline.data import cells
+from fitline.data import cells, names
 from fitline.data.files import layout
 from fitline.data.files.reader import (
     BATCH_CELLS,
@@ -58,7 +58,7 @@ class Columnar(Reader):
         except FAULTS as error:
             raise corrupt(self.kind, error) from None
         self.names = [name if k is None else f"{name}{k + 1}" for name, k in self.places]
-        self.unnamed = set(self.names) & set(layout.INDEX_NAMES)
+        self.unnamed = set(filter(names.is_index, self.names))
 
     @abstractmethod
     def inspect(self) -> Any:
@@ -94,8 +94,10 @@ class Columnar(Reader):
 def _cells(array: Any, name: str) -> Any:
     if pa.types.is_float64(array.type) and not array.null_count:
         return array.to_numpy()
+    if pa.types.is_decimal256(array.type):  # polars has no such type
+        return _cells(array.cast(pa.float64()), name)
     if not pa.types.is_fixed_size_list(array.type):
-        return cells.of(pl.Series(array), name, name)
+        return cells.of(array, name, name)
     if array.null_count:
         raise InputError("invalid_value", "A column of lists has a null in place of a list.", name)
     flat: Raw = _cells(array.flatten(), name)

@@ -3,14 +3,14 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 import polars as pl
 
 from fitline import work
 from fitline.data import readings
-from fitline.data.files import dialect, layout, text
+from fitline.data.files import dialect, footer, layout, text
 from fitline.data.files.reader import SAMPLE_ROWS, File, Frame, Reader, refuse_options
 from fitline.data.readings import Raw, Reading, Rules
 from fitline.errors import InputError
@@ -69,7 +69,7 @@ class Delimited(Reader):
             )
         self.width = len(header) if header else layout.usual_width(data)[0]
         self.names, self.unnamed = layout.column_names(header, data, self.width)
-        self.labels = layout.total_labels(data)
+        self.labels = footer.labels_of(data[: -footer.TAIL])
         # polars would keep the quotes of a cell that starts with a space.
         self.tidy = f'{self.delimiter} "' not in start
 
@@ -82,51 +82,41 @@ class Delimited(Reader):
             return header
         if not any(row[-1].strip() for row in data if len(row) == width):
             return [*header, ""]
-        # Unquoted decimal commas add a cell too, so mere numbers have to count the rows.
+        # A column without a name, or a separator inside a number, adds a cell too.
         keys = [row[0].strip() for row in data]
-        counting = keys == [str(k + 1) for k in range(len(keys))] and len(keys) > 2 and width > 2
-        plausible = quoted or counting or self.delimiter != "," or not any(map(str.isdigit, keys))
-        return ["", *header] if plausible and len(set(keys)) == len(keys) else header
+        numbers = [int(key) for key in keys if key.isdecimal() and len(key) < 19]
+        counting = (
+            self.delimiter != "," and len(numbers) == len(keys) and numbers == sorted(numbers)
+        )
+        named = quoted or counting or not any(map(layout.is_number, keys))
+        return ["", *header] if named and len(set(keys)) == len(keys) else header
 
     def _blocks(self) -> Iterator[tuple[bytes, float, tuple[str, ...]]]:
         """The table's rows alone, with notes on what was left out."""
-        notes = self.notes
-        for index, (block, share, last) in enumerate(
-            text.blocks(self.file, self.spelling.encoding, True)
-        ):
+        notes, blocks = self.notes, text.blocks(self.file, self.spelling.encoding, quoted=True)
+        for index, (block, share, last) in enumerate(blocks):
             rows = block if index else _after_lines(block, self.skipped)
+            if b"\n" not in rows:  # polars does not know old Mac line ends
+                rows = rows.replace(b"\r", b"\n")
             if last:
-                rows, footer = self._without_footer(rows)
-                notes += footer
+                rows, under = self._without_footer(rows)
+                notes += under
             yield rows, share, notes
             notes = ()
 
     def _without_footer(self, block: bytes) -> tuple[bytes, tuple[str, ...]]:
         padding = b" \t\r\n\x1a" + self.delimiter.encode() * (len(self.delimiter) == 1)
-        end = _LINE.match(block, len(block.rstrip(padding))).end()  # type: ignore[union-attr]
-        wanted, notes = self.spelling.skip_footer, []
-        start = max(block.rfind(b"\n", 0, max(end - 2000 * (10 + (wanted or 0)), 0)) + 1, 0)
-        bounds = [line.start() for line in _LINE.finditer(block, start, end) if line[0]][
-            -30 - 2 * (wanted or 0) :
-        ]
-        lines = [block[a:b] for a, b in pairwise([*bounds, end])]
-
-        def cells(line: bytes) -> list[str]:
-            return next(
-                (record.cells for record in dialect.records(line.decode(), self.delimiter)), []
-            )
-
-        while lines and lines[-1].count(b'"') % 2 == 0:
-            if not layout.is_blank(row := cells(lines[-1])):
-                gap = any(layout.is_blank(cells(line)) for line in lines[-3:-1])
-                if wanted:
-                    wanted -= 1
-                elif wanted is None and (note := layout.footer_note(row, self.labels, gap)):
-                    notes.append(note)
-                else:
-                    break
-            end -= len(lines.pop())
-        return block[:end], tuple(notes)
+        ends = [_LINE.match(block, len(block.rstrip(padding))).end()]  # type: ignore[union-attr]
+        tail: list[layout.Row] = []
+        while ends[-1] and len(tail) < footer.TAIL + 2 * (self.spelling.skip_footer or 0):
+            start = block.rfind(b"\n", 0, ends[-1] - 1) + 1
+            line = block[start : ends[-1]].decode()
+            if line.count('"') % 2 or "\r" in line.strip():  # it is not one whole row
+                break
+            tail.append(next((cells for _, cells in dialect.records(line, self.delimiter)), []))
+            ends.append(start)
+        rows, notes = footer.find_footer(tail[::-1], self.labels, self.spelling.skip_footer)
+        return block[: ends[rows]], notes
 
     def _tidy(
         self, block: bytes, types: Mapping[int, Any], missing: bool = False
@@ -160,11 +150,11 @@ class Delimited(Reader):
         return None if void.any() else frame
 
     def _records(self, block: bytes) -> Iterator[dialect.Record]:
-        for record in dialect.records(block.decode(), self.delimiter, strict=True):
-            if not layout.is_blank(record.cells) and not layout.is_comment(
-                record.cells, self.width
-            ):
-                yield record
+        for line, cells in dialect.records(block.decode(), self.delimiter, strict=True):
+            if self.width == 1 and not cells:  # with one column, an empty line is an empty cell
+                yield dialect.Record(line, [""])
+            elif not (layout.is_blank(cells) or layout.is_comment(cells, self.width)):
+                yield dialect.Record(line, cells)
 
     def _careful(self, block: bytes, first_row: int, positions: Collection[int]) -> list[Raw]:
         work.current.get().expect(100 * len(block), 30 * len(block))
@@ -232,14 +222,8 @@ class Delimited(Reader):
 
 
 def _ragged(row: int, found: int, width: int) -> InputError:
-    cause = (
-        "Is the file cut short, or is this a note (see skip_footer)?"
-        if found < width
-        else ("Put quotes around any cell that holds the separator, or set delimiter.")
-    )
-    return InputError(
-        "shape_mismatch",
-        f"Row {row} has {found} cell(s), but the table has {width}. {cause}",
-        None,
-        row,
-    )
+    remedy = "Quote any cell that holds the separator, name every column, or set delimiter."
+    if found < width:
+        remedy = "Is the file cut short, or is this a note (see skip_footer)?"
+    detail = f"Row {row} has {found} cell(s), but the table has {width}. {remedy}"
+    return InputError("shape_mismatch", detail, None, row)

@@ -22,8 +22,8 @@ SPELT = {
     SPACES: SPACES,
 }
 _RUNS = {
-    SPACES: re.compile(r'("[^"\n]*")|(?<!^#)[ \t]+', re.M),
-    GAPS: re.compile(r'("[^"\n]*")|[ \t]{2,}|\t'),
+    SPACES: re.compile(r'("[^"\n]*"|^[#%] +)|[ \t]+', re.MULTILINE),
+    GAPS: re.compile(r'("[^"\n]*"|^[#%] +)|[ \t]{2,}|\t', re.MULTILINE),
 }
 _MARGINS = re.compile(r"^[ \t]+|(?<![ \t])[ \t]+(?=\r?$)", re.MULTILINE)
 
@@ -58,7 +58,7 @@ def records(text: str, delimiter: str, strict: bool = False) -> Iterator[Record]
     """Under `strict`, a quote that never closes raises csv.Error."""
     text, separator = separated(text, delimiter)
     # A marker on a line of its own comes out as a record only if no quote is left open.
-    lines = io.StringIO(text + "\n\uffff", newline="")
+    lines = io.StringIO(text.removesuffix("\n") + "\n" * bool(text) + "\uffff", newline="")
     reader, line, held = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0, None
     try:
         for cells in reader:
@@ -79,7 +79,7 @@ def guess(text: str, hints: Collection[str]) -> str:
         line for line in lines if any(hint.strip().lower() in line.lower() for hint in hints)
     )[:200_000]
 
-    def score(delimiter: str) -> tuple[bool, bool, float]:
+    def score(delimiter: str) -> tuple[bool, bool, bool, float]:
         width, share = layout.usual_width([record.cells for record in records(late, delimiter)])
         rows = [record.cells for record in records(named, delimiter)][:50]
         header = layout.named_row(rows, hints)
@@ -87,6 +87,7 @@ def guess(text: str, hints: Collection[str]) -> str:
         return (
             columns > 1 and width > 1,
             width > 1 and abs(columns - width) <= 1,
+            width > 1 and columns == width,
             min(share, 0.7) * (width > 1),
         )
 
@@ -94,6 +95,6 @@ def guess(text: str, hints: Collection[str]) -> str:
     scores = {delimiter: score(delimiter) for delimiter in present}
     best = max(scores, key=scores.__getitem__, default=",")
     alone = layout.named_row([[line] for line in named.splitlines()[:50]], hints) is not None
-    if not scores or not scores[best][2] or (alone and not scores[best][0]):
+    if not scores or not scores[best][-1] or (alone and not scores[best][0]):
         return next((each for each in ",;\t" if each not in late), ",")  # a single column
     return best

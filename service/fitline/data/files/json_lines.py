@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fitline.data import cells, json_body, readings
+from fitline.data import cells, json_text, readings
 from fitline.data.files import layout, text
 from fitline.data.files.reader import SAMPLE_ROWS, File, Frame, Reader, refuse_options
 from fitline.data.readings import Raw, Reading, Rules
@@ -84,7 +84,7 @@ def _has_structure(block: bytes) -> bool:
 def _records(block: bytes, first_row: int) -> Iterator[dict[str, Any]]:
     for row, line in enumerate(filter(bytes.strip, block.splitlines()), first_row):
         try:
-            record = json_body.loads(line)
+            record = json_text.loads(line)
         except InputError:
             record = None
         if not isinstance(record, dict):

@@ -3,29 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
-from fitline.data.names import folded
+from fitline.data.names import folded, is_index
 from fitline.data.readings import MISSING, SPACE
 from fitline.errors import InputError, quote
 
 Row = Sequence[str]
-INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
 MOST_COLUMNS = 20_000
 _NUMBER = re.compile(r"\W*\d[\d\WeETZ]*")
 _RULE = re.compile(r"[-|:+= ]*(?:---|===)[-|:+= ]*|```\w*")
 _UNIT = re.compile(
     r"\[.*\]|\(.*\)|[-%€$£]|°[CF]?|[kMGmcnµμu]?(?:m|g|s|N|V|A|W|J|Pa|Hz|[lL]|mol)(?:/\w{1,3})?[²³23]?"
     r"|K|h|min|sec|deg|rpm|bar|psi|ppm|kWh|lbs?|ft|USD|EUR|GBP|days?|years?"
-)
-_TOTAL = re.compile(
-    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|suma|gesamt"
-    r"|gesamtergebnis|average|mean|mittelwert):?",
-    re.IGNORECASE,
-)
-_NOTE = re.compile(
-    r"#|\*|©|\(\d+ rows?\)$|(?:sources?|notes?|quelle|generated|exported|printed|end of)\b",
-    re.IGNORECASE,
+    r"|(?i:seconds|minutes|hours|volts|amps|ohms?|m?AU|counts|percent)"
 )
 
 
@@ -34,31 +26,30 @@ def filled(row: Row) -> list[str]:
 
 
 def is_blank(row: Row) -> bool:
+    """Empty, or a rule drawn across the table."""
     text = "".join(row).strip(SPACE + "\x1a")
-    return not text or (len(text) > 2 and text[0] in "-|:+=`" and bool(_RULE.fullmatch(text)))
+    return not text or (text[0] in "-|:+=`" and bool(_RULE.fullmatch(" ".join(row).strip())))
 
 
 def is_comment(row: Row, width: int) -> bool:
-    return len(row) != width and row[0].lstrip().startswith("#")
+    return len(row) != width and bool(re.match("#" if len(row) == 1 else "#[ #]", row[0].lstrip()))
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip(SPACE)))
 
 
 def _is_word(cell: str) -> bool:
-    return cell.strip(SPACE) not in MISSING and not _is_number(cell)
+    return cell.strip(SPACE) not in MISSING and not is_number(cell)
 
 
 def _is_units(row: Row) -> bool:
-    return all(_UNIT.fullmatch(cell) for cell in filled(row))
+    return all(_UNIT.fullmatch(cell) and not is_number(cell) for cell in filled(row))
 
 
 def uncommented(row: Row) -> list[str]:
     """A header may be written as a comment: `# x y`."""
-    if row and row[0].startswith("#") and row[0].lstrip("# "):
-        return [row[0].lstrip("# "), *row[1:]] if row[0][1] == " " else list(row)
-    return list(row)
+    return [re.sub(r"^[#%] +(?=.)", "", cell) for cell in row[:1]] + list(row[1:])
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
@@ -70,17 +61,26 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
 
 
 def named_row(rows: Sequence[Row], hints: Collection[str]) -> int | None:
-    """The row that best shows the names that the caller expects."""
+    """The row that best shows the expected names, down to the first with data under it."""
     wanted, best, found = {folded(hint) for hint in hints} - {""}, (0, 0), None
     for index, row in enumerate(rows):
-        if found is not None and index > found + 30:
-            break
-        if any(hint in folded(" ".join(row)) for hint in wanted):
-            cells = {folded(spelling) for spelling in [*row, *uncommented(row)[:1]]}
-            score = (len(wanted & cells), sum(map(_is_word, row)))
-            if score[0] and score > best:
-                best, found = score, index
+        if not any(hint in folded(" ".join(row)) for hint in wanted):
+            continue
+        cells = {folded(spelling) for spelling in [*row, *uncommented(row)[:1]]}
+        score = (len(wanted & cells), sum(map(_is_word, row)))
+        if not score[0] or (
+            not score[1] and index and _are_data(rows[index - 1 : index], len(row))
+        ):
+            continue  # a number in the data may equal a name, but does not make a header
+        if _are_data(rows[index + 1 : index + 3], len(row)) and score[0] >= best[0]:
+            return index
+        if score > best:
+            best, found = score, index
     return found
+
+
+def _are_data(rows: Sequence[Row], width: int) -> bool:
+    return bool(rows) and all(len(row) == width and any(map(is_number, row)) for row in rows)
 
 
 class Layout(NamedTuple):
@@ -117,7 +117,7 @@ def find_table(
 def _under(rows: Sequence[Row], used: list[int], header: int) -> Layout:
     """The table under this header, less any row of units."""
     below = [index for index in used if index > header][:2]
-    if len(below) == 2 and _is_units(rows[below[0]]) and any(map(_is_number, rows[below[1]])):
+    if len(below) == 2 and _is_units(rows[below[0]]) and any(map(is_number, rows[below[1]])):
         units = " ".join(filled(rows[below[0]]))
         if units.strip("- "):  # dashes alone may be missing values
             note = f"The row of units under the header, {quote(units)}, was skipped."
@@ -132,13 +132,13 @@ def _first_data_row(rows: Sequence[Row], used: list[int]) -> int:
     numeric = [
         k
         for k, column in enumerate(zip(*late, strict=True))
-        if sum(map(_is_number, column)) > sum(map(_is_word, column))
+        if sum(map(is_number, column)) > sum(map(_is_word, column))
     ]
     for index in used:
         row = rows[index]
         if len(row) == width and not row[0].startswith("# "):
             cells = [row[k] for k in numeric]
-            if any(map(_is_number, cells)) and not any(map(_is_word, cells)):
+            if any(map(is_number, cells)) and not any(map(_is_word, cells)):
                 return index
     full = [k for k in used if len(filled(rows[k])) >= min(2, width) and len(rows[k]) >= width - 1]
     return (full or used)[0] + 1  # there are only words, so take the first full row for the header
@@ -150,7 +150,7 @@ def _header_above(rows: Sequence[Row], above: list[int], width: int) -> int | No
         for index in above
         if abs(len(rows[index]) - width) <= 1
         and len(filled(rows[index])) >= min(2, width)
-        and not any(map(_is_number, rows[index][:1]))
+        and not any(map(is_number, rows[index][:1]))
     ]
     if len(names) > 1 and names[-2] == names[-1] - 1 and _is_units(rows[names[-1]]):
         names.pop()
@@ -171,30 +171,5 @@ def column_names(header: Row | None, data: Sequence[Row], width: int) -> tuple[l
     names = [name or f"column_{k}" for k, name in enumerate(given, 1)]
     empty = [not given[k] and not any(filled(row[k : k + 1]) for row in data) for k in range(width)]
     unnamed = {name for name, is_empty in zip(names, empty, strict=True) if is_empty}
-    first = empty.index(False) if False in empty else 0
-    return names, unnamed | ({names[first]} if header and given[first] in INDEX_NAMES else set())
-
-
-def footer_note(row: Row, labels: Collection[str], after_gap: bool) -> str | None:
-    """Why a file's last row is no data, if it is not. `labels` are words that the data uses."""
-    cells = filled(row)
-    if label := next(
-        (cell for cell in cells if _TOTAL.fullmatch(cell) and cell not in labels), None
-    ):
-        return (
-            f"The last row, labelled {quote(label)}, was left out. Set skip_footer to 0 to fit it."
-        )
-    lone_text = (
-        len(cells) == 1 < len(row) + after_gap and " " in cells[0] and not _is_number(cells[0])
-    )
-    if (
-        _NOTE.match(cells[0]) and cells[0] not in MISSING and not any(map(_is_number, cells[1:]))
-    ) or (after_gap and lone_text):
-        return f"The note under the table, {quote(cells[0])}, was skipped."
-    return None
-
-
-def total_labels(data: Sequence[Row]) -> set[str]:
-    """Words like "Total" that stand among the data, and so are categories."""
-    cells = {cell for row in data[:-3][:200] for cell in row if not cell[-1:].isdigit()}
-    return set(filter(_TOTAL.fullmatch, filled(list(cells))))
+    index = takewhile(lambda k: is_index(given[k]), range(width if header else 0))
+    return names, unnamed | {names[k] for k in index}

@@ -22,28 +22,34 @@ SUFFIXES = {
     ".ipc",
     ".xlsx",
 }
+HIDDEN = (".", "_", "~$")  # such as Spark's _temporary and _SUCCESS, or Excel's lock files
 
 
-def _is_table(path: Path) -> bool:
-    """Folders of data also hold markers such as _SUCCESS, and hidden files."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    return suffix in SUFFIXES and not path.name.startswith((".", "_", "~$"))
+def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    for parent, folders, names in os.walk(folder):
+        work.current.get().check()
+        folders[:] = [name for name in folders if not name.startswith(HIDDEN)]
+        yield Path(parent), [name for name in names if not name.startswith(HIDDEN)]
 
 
 def _inside(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        work.current.get().check()
-        folders[:] = [name for name in folders if not name.startswith((".", "_"))]
-        yield from filter(_is_table, (Path(parent, name) for name in names))
+    for parent, names in _walk(folder):
+        tables = [
+            name for name in names if Path(name.lower().removesuffix(".gz")).suffix in SUFFIXES
+        ]
+        yield from (parent / name for name in tables)
 
 
 def _step(folder: Path, pattern: str) -> list[Path]:
     """What one part of a path names in a folder. A file's own name is never taken as a glob."""
     if pattern == "**":
-        return [Path(parent) for parent, _, _ in os.walk(folder)]
+        return [parent for parent, _ in _walk(folder)]
     if os.path.lexists(folder / pattern):
         return [folder / pattern]
-    return [folder / name for name in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207
+    names = glob.glob(pattern, root_dir=folder)  # noqa: PTH207
+    return [
+        folder / name for name in names if pattern.startswith(HIDDEN) or not name.startswith(HIDDEN)
+    ]
 
 
 def _matches(pattern: str, root: Path | None) -> list[Path]:
@@ -88,11 +94,7 @@ def find_files(patterns: Sequence[str | Path], root: Path | None = None) -> list
             for path in matches
             for each in (sorted(_inside(path)) if path.is_dir() else [path])
         ]
-        paths = [
-            path
-            for path in paths
-            if path.is_file() and (len(matches) == 1 or not path.name.startswith("_"))
-        ]
+        paths = list(filter(Path.is_file, paths))
         if not paths:
             raise InputError(
                 "not_found", f"No file matches {quote(pattern, 200)}. Check the path.", "path"

@@ -116,24 +116,29 @@ def choose_readings(parts: Sequence[Part], cast: Cast, found: list[Evidence]) ->
 
     @cache
     def others() -> list[Evidence]:
-        # A workbook's numbers are numbers, so its text says nothing of them.
-        return (
-            found + sampled(first, range(min(len(first.names), 100)))
-            if first.rules.delimiter
-            else []
-        )
+        return found + sampled(first, range(min(len(first.names), 100)))
 
     try:
-        return [
-            evidence.decide(*pair, first.rules, others)
-            for pair in zip(cast.columns, found, strict=True)
-        ]
+        columns = zip(cast.columns, found, strict=True)
+        chosen = [evidence.decide(*pair, first.rules, others) for pair in columns]
     except InputError as error:
         at_fault = next(
             (part.reader for part in parts if part.reader.file.label == error.file), None
         )
         with located(error.file, at_fault):
             raise
+    # One file's decimal comma says nothing of a file that was saved another way.
+    delimiters = {part.reader.rules.delimiter for part in parts if part.reader.rules.loose}
+    if (
+        len(delimiters) > 1
+        and not first.rules.spelling.decimal
+        and any(each.style == "," for each in chosen)
+    ):
+        detail = "The files have different delimiters, and some have decimal commas."
+        raise InputError(
+            "ambiguous_format", f"{detail} Save them alike, or set decimal.", "decimal"
+        )
+    return chosen
 
 
 class Plan(NamedTuple):

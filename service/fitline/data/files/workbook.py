@@ -11,7 +11,7 @@ import polars as pl
 
 from fitline import parallel, work
 from fitline.data import names
-from fitline.data.files import layout
+from fitline.data.files import footer, layout
 from fitline.data.files.reader import File, Frame, Reader, corrupt, refuse_options
 from fitline.data.readings import SPACE, Reading, Rules
 from fitline.errors import InputError, listing, quote
@@ -62,20 +62,34 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
 
 
-def _grid(content: bytes, sheet: str) -> pl.DataFrame:
-    """Every cell as text. fastexcel rounds numbers to 9 decimals as text, so they come apart."""
+def _grid(content: bytes, sheet: str, spelling: Spelling) -> pl.DataFrame:
+    """Every cell as text. fastexcel rounds numbers to 9 decimals as text, so they come apart.
+
+    Where other cells are text with decimal commas, true numbers are written with no mark at all.
+    """
 
     def load(kind: Any) -> pl.DataFrame:
         reader = fastexcel.read_excel(content)
         return reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
 
-    texts, numbers = parallel.spread(load, ["string", "float"])
-    return pl.DataFrame(
-        number.cast(pl.String).zip_with(
-            (number != text.cast(pl.Float64, strict=False)).fill_null(False), text
-        )
-        for text, number in zip(texts, numbers, strict=True)
-    )
+    def exact(text: pl.Series, number: pl.Series) -> pl.Series:
+        rounded = (number != text.cast(pl.Float64, strict=False)).fill_null(False)
+        return number.cast(pl.String).zip_with(rounded, text)
+
+    columns = list(map(exact, *parallel.spread(load, ["string", "float"])))
+    marked = spelling.decimal or spelling.thousands
+    if marked or any(column.str.contains("[0-9],[0-9]").any() for column in columns):
+        columns = list(map(_unmarked, columns, load("boolean")))  # as booleans, text is null
+    return pl.DataFrame(columns)
+
+
+def _unmarked(cells: pl.Series, typed: pl.Series) -> pl.Series:
+    """1.125 as 1125e-3."""
+    parts = cells.str.extract_groups(r"^(-?[0-9]+)\.([0-9]+)(?:e\+?(-?[0-9]{1,3}))?$")
+    whole, fraction, power = parts.struct.unnest()
+    power = power.cast(pl.Int64).fill_null(0) - fraction.str.len_bytes().cast(pl.Int64)
+    plain = whole + fraction + "e" + power.cast(pl.String)
+    return plain.zip_with(typed.is_not_null() & plain.is_not_null(), cells).alias(cells.name)
 
 
 def _rows(grid: pl.DataFrame) -> list[layout.Row]:
@@ -85,7 +99,7 @@ def _rows(grid: pl.DataFrame) -> list[layout.Row]:
 class Workbook(Reader):
     def __init__(self, file: File, spelling: Spelling, hints: Collection[str]) -> None:
         refuse_options(spelling, ["delimiter", "encoding"], "a workbook")
-        self.file, self.rules = file, Rules(True, spelling, "")
+        self.file, self.rules = file, Rules(True, spelling)
         try:
             _guard(file)
             grid, self.notes = self._choose(file.path.read_bytes(), spelling.sheet, hints)
@@ -118,7 +132,7 @@ class Workbook(Reader):
         chosen, grid = "", pl.DataFrame()
         for sheet in sheets:
             work.current.get().check()
-            cells = _grid(content, sheet)
+            cells = _grid(content, sheet, self.rules.spelling)
             found = layout.named_row(_rows(cells[:HEAD_ROWS]), hints) is not None
             if found or grid.is_empty():
                 chosen, grid = sheet, cells
@@ -128,17 +142,16 @@ class Workbook(Reader):
         note = f"Of {len(sheets)} sheets, only {quote(chosen)} was read. Set sheet to read another."
         return grid, (note,) * (len(sheets) > 1)
 
-    def _drop_footer(self, count: int | None) -> tuple[str, ...]:
-        labels, notes = layout.total_labels(_rows(self.grid[:HEAD_ROWS])), []
-        end = max(self.grid.height - (count or 0), 0)
-        while count is None and end > 1:
-            gap = self.numbers[end - 1] - self.numbers[end - 2] > 1
-            if not (note := layout.footer_note(_rows(self.grid[end - 1 : end])[0], labels, gap)):
-                break
-            notes.append(note)
-            end -= 1
-        self.grid = self.grid[:end]
-        return tuple(notes[:10])
+    def _drop_footer(self, asked: int | None) -> tuple[str, ...]:
+        size, last = footer.TAIL + (asked or 0), None
+        tail: list[layout.Row] = []
+        for number, row in zip(self.numbers.tail(size), _rows(self.grid.tail(size)), strict=True):
+            tail += [row] if last in (None, number - 1) else [(), row]  # with the gaps put back
+            last = number
+        labels = footer.labels_of(_rows(self.grid.head(-size).head(HEAD_ROWS)))
+        count, notes = footer.find_footer(tail, labels, asked)
+        self.grid = self.grid[: self.grid.height - sum(map(bool, tail[len(tail) - count :]))]
+        return notes
 
     def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
         yield Frame([self.grid.to_series(k) for k in wanted], 0, 1.0, self.notes)

@@ -1,0 +1,96 @@
+"""A large JSON array, parsed in pieces on every core, straight into NumPy."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from fitline import parallel, work
+from fitline.data import cells, shapes
+from fitline.data.shapes import Named
+from fitline.errors import InputError
+
+PIECE = 400_000
+SHORT = 5_000
+_OPENING = re.compile(rb"\[\s*(.)", re.DOTALL)
+_BREAKS = {b"[": re.compile(rb"\]\s*,"), b"{": re.compile(rb"\}\s*,")}
+_COMMA = re.compile(rb",")
+
+
+def first_byte(text: memoryview) -> bytes:
+    """Of the first item, if the text is an array."""
+    opening = _OPENING.match(text)
+    return opening[1] if opening else b""
+
+
+def pieces(text: memoryview) -> Iterator[memoryview]:
+    """Runs of whole items. A cut inside a string or an inner list leaves one that cannot parse."""
+    if first := first_byte(text):
+        boundary, start = _BREAKS.get(first, _COMMA), 1
+        while cut := boundary.search(text, start + PIECE):
+            yield text[start : cut.end() - 1]
+            start = cut.end()
+        yield text[start:-1]
+
+
+def listed(piece: memoryview) -> bytes:
+    return b"".join([b"[", piece, b"]"])
+
+
+def read(field: str, text: memoryview) -> Named | None:
+    """None if the array is short or irregular. Parsing it whole will then tell what is wrong."""
+    runs = list(pieces(text))
+    if len(text) < SHORT or not runs or max(map(len, runs)) > 10 * PIECE:
+        return None
+    work.current.get().keep(3 * len(text))
+    ending = _BREAKS.get(first_byte(text))
+    end = ending and ending.search(text)
+    try:
+        item = orjson.loads(text[1 : end.end() - 1]) if end else 0
+        parts = parallel.spread(lambda run: _numbers(run, item) or _anything(field, run), runs)
+    except (InputError, orjson.JSONDecodeError):
+        return None
+    return _joined(parts) if all(part.names == parts[0].names for part in parts) else None
+
+
+def _numbers(piece: memoryview, item: Any) -> Named | None:
+    """The piece, if it holds nothing but numbers, shaped like the array's first item."""
+    try:
+        if isinstance(item, dict):
+            text = listed(piece)
+            frame = pl.read_json(text, schema=dict.fromkeys(item, pl.Float64))
+            # polars passes over keys that it was not told of.
+            alike = text.count(b'"') == 2 * frame.width * frame.height
+            complete = item and not any(frame.null_count().row(0))
+            return Named(frame.columns, frame.to_numpy().T) if alike and complete else None
+        text = b"".join([b'{"v":[', piece, b"]}"])
+        kind = pl.List(pl.Float64) if isinstance(item, list) else pl.Float64()
+        rows = pl.read_json(text, schema={"v": pl.List(kind)})["v"][0]
+        if not isinstance(item, list):
+            return Named(("x",), rows.to_numpy()[None], True)
+        # polars wraps a bare number in a list.
+        if rows.has_nulls() or not item or (len(item) == 1 and text.count(b"[") != len(rows) + 1):
+            return None
+        return shapes.columns_of(rows.list.to_array(len(item)).to_numpy(), "x")
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+
+
+def _anything(field: str, piece: memoryview) -> Named:
+    named = shapes.columns_of(orjson.loads(listed(piece)), field)
+    columns = zip(named.names, named.values, strict=True)
+    return named._replace(values=[cells.of(values, name, field) for name, values in columns])
+
+
+def _joined(parts: list[Named]) -> Named | None:
+    if all(isinstance(part.values, np.ndarray) for part in parts):
+        return parts[0]._replace(values=np.concatenate([part.values.T for part in parts]).T)
+    columns = []
+    for same in zip(*(part.values for part in parts), strict=True):
+        if len({type(each) for each in same}) > 1:  # numbers here and text there
+            return None
+        columns.append(np.concatenate(same) if isinstance(same[0], np.ndarray) else pl.concat(same))
+    return parts[0]._replace(values=columns)
