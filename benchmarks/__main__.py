@@ -9,7 +9,19 @@ import secrets
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
 
-SECTIONS = ["process", "http", "files", "batch", "plots", "cli", "large", "load", "cluster"]
+SECTIONS = [
+    "process",
+    "http",
+    "files",
+    "batch",
+    "plots",
+    "cli",
+    "interfaces",
+    "large",
+    "load",
+    "cluster",
+    "accuracy",
+]
 
 
 def main():

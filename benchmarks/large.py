@@ -1,5 +1,6 @@
 """Files of 2 GB: memory stays flat, and time grows with the rows."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -36,6 +37,7 @@ def run():
             path, idle, times = Path(folder, "table"), servers.private_mib(server.process), []
             for copies in (1, 10):
                 write(path, frame, copies)
+                os.sync()  # or writing this file out would be timed too
                 with servers.watching(server.process) as memory:
                     start = time.perf_counter()
                     fit = client.fit_table(path, "y")

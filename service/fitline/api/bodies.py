@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from starlette.requests import Request
+from starlette.types import Message
 
 from fitline import work
 from fitline.api.settings import Settings
@@ -69,12 +70,8 @@ class Body:
     async def chunk(self, limit: Limit) -> bytes:
         """The next bytes, while there are `more`."""
         asked = time.monotonic()
-        try:
-            async with asyncio.timeout(self.patience):
-                message = await self.request.receive()
-        except TimeoutError:
-            detail = "The upload stalled or slowed to a trickle. Send it again."
-            raise InputError("upload_stalled", detail) from None
+        arrived = "fitline.arrived" in self.request.scope  # then a timer would only cost time
+        message = await (self.request.receive() if arrived else self._receive_in_time())
         chunk: bytes = message.get("body", b"")
         self.more, self.size = message.get("more_body", False), self.size + len(chunk)
         if self.more:
@@ -86,6 +83,14 @@ class Body:
             raise disconnected()
         limit.enforce(self.size)
         return chunk
+
+    async def _receive_in_time(self) -> Message:
+        try:
+            async with asyncio.timeout(self.patience):
+                return await self.request.receive()
+        except TimeoutError:
+            detail = "The upload stalled or slowed to a trickle. Send it again."
+            raise InputError("upload_stalled", detail) from None
 
     async def caller_gone(self) -> None:
         while (await self.request.receive())["type"] != "http.disconnect":

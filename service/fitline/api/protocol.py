@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with one repair."""
+"""uvicorn's HTTP protocol, with one repair and one shortcut."""
 
 import re
 
@@ -16,3 +16,5 @@ class Protocol(HttpToolsProtocol):
             if data.find(b"h2c", 0, end) > 0:
                 data = _UPGRADE.sub(b"", data[:end]) + data[end:]
         super().data_received(data)
+        if self.cycle is not None and not self.cycle.more_body:
+            self.cycle.scope["fitline.arrived"] = True  # type: ignore[typeddict-unknown-key]

@@ -88,9 +88,10 @@ def _prepare(source: Source, design: Design, options: Options, extended: bool) -
     width = len(design.power)
     squares = len(origins) * width * width
     work.current.get().expect((source.first.length + 10 * width) * width * width, 400 * squares)
-    fast = not extended and (source.whole or width > CHEAP_WIDTH)
-    summarise = partial(_with_rows, design, origins, partial(_summarise, design.power, fast))
-    summed, left_out = source.reduce(summarise, _merge)
+    fast = not extended and (
+        source.first.length > 2 * width if source.whole else width > CHEAP_WIDTH
+    )
+    summed, left_out = source.reduce(partial(_summarise, design, origins, fast), _merge)
 
     system = factor(summed, design.shifts(origins), options.fit_intercept)
     estimates = inference.estimate(summed, system, system.solution, np.zeros(len(origins)))
@@ -116,9 +117,9 @@ def _origins(design: Design, table: Table) -> Integers:
 
 
 def _summarise(
-    power: Integers, fast: bool, table: Table, rows: Rows
+    design: Design, origins: Integers, fast: bool, table: Table
 ) -> tuple[summary.Summary, LeftOut]:
-    summed = summary.summarise(rows, power, fast)
+    summed = summary.summarise(design.rows(table, origins), design.power, fast)
     if not summed.finite:
         screening.screen(table, drop_missing=False)
         raise beyond_float64()
