@@ -5,8 +5,8 @@ import importlib
 import os
 import secrets
 
-# These pin OpenBLAS to an older CPU's kernels, which would slow the peers.
-for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+# These would hold the peers' OpenBLAS to an older CPU, and a checkout to compiling at every start.
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(name, None)
 
 SECTIONS = [

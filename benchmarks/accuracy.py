@@ -4,6 +4,7 @@ NIST=folder adds the .dat files of NIST's linear Statistical Reference Datasets.
 """
 
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ def nist(path):
 
 
 def run():
+    warnings.simplefilter("ignore")
     print("\n| Problem | Fitline | scikit-learn | statsmodels |\n|---|--:|--:|--:|")
     for path in sorted(Path(os.environ["NIST"]).glob("*.dat")) if "NIST" in os.environ else ():
         nist(path)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import fitline
 from fitline.data import json_arrays, json_body
 from fitline.data.files.reader import File
-from fitline.fitting import batch, predicting, single, tables
+from fitline.fitting import batch, columns, predicting, single
 from fitline.schemas.answers import Problem
 from tests import test_files
 from tests.support import LINE
@@ -175,7 +175,7 @@ def test_mangled_text(path, content, spelling):
     path.write_bytes(content)
     survives(lambda: fitline.fit_table(path, "y", **spelling))
     survives(lambda: fitline.fit_batch(path, target="y", group_by="site", **spelling))
-    survives(tables.list_columns, File(path), {})
+    survives(columns.list_columns, File(path), {})
 
 
 def written(writer):

@@ -10,7 +10,8 @@ from fitline.api import reference, serving
 from fitline.api.reference import described
 from fitline.data.files.reader import File
 from fitline.errors import InputError
-from fitline.fitting import batch, comparing, files, predicting, single, tables
+from fitline.fitting import batch, comparing, files, predicting, single
+from fitline.fitting.columns import list_columns
 from fitline.plots import pictures
 from fitline.schemas import answers, requests
 from fitline.schemas.options import Grouping, Picture, Spelling
@@ -103,4 +104,4 @@ async def fit_dataset(request: Request) -> Response:
 @router.post("/columns", **described(answers.Columns, file=(Spelling,)))
 async def columns(request: Request) -> Response:
     """List a file's columns, with the type that each one's first rows suggest."""
-    return await serving.from_file(request, tables.list_columns)
+    return await serving.from_file(request, list_columns)

@@ -54,5 +54,5 @@ def serve(host: str, port: int, workers: int | None) -> None:
             http="fitline.api.protocol:Protocol",
             ws="none",
             timeout_graceful_shutdown=int(settings.deadline_seconds + settings.queue_seconds),
-            timeout_worker_healthcheck=15,
+            timeout_worker_healthcheck=10,
         )

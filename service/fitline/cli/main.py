@@ -1,5 +1,7 @@
 """The commands and their flags."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -96,6 +98,9 @@ def predict(
 
 
 def run() -> None:
+    # Imports make a million objects and no garbage. Searching them, then and at exit, is slow.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -1,8 +1,9 @@
 """What each client method sends, and what it makes of the answer."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -23,6 +24,10 @@ from fitline.schemas.answers import (
     SeriesFit,
 )
 
+if TYPE_CHECKING:
+    from fitline.client.arrow import Stream
+
+ARROW_CELLS = 40_000  # below this, JSON is as quick
 JSON = {"Content-Type": "application/json"}
 BINARY = {"Content-Type": "application/octet-stream"}
 CHUNK = 2**20
@@ -51,32 +56,36 @@ def _upload(path: str, file: str | Path, options: Mapping[str, Any]) -> Request:
     )
 
 
-def _fit_a_query(options: Mapping[str, Any]) -> bool:
-    """Whether these mean the same beside a file as beside JSON."""
+def _is_large(x: Any) -> bool:
+    columns = x.values() if isinstance(x, Mapping) else [x]
+    return sum(math.prod(getattr(each, "shape", (0,))) for each in columns) >= ARROW_CELLS
+
+
+def _as_arrow(x: Any, y: Any, options: Mapping[str, Any]) -> "Stream | None":
+    """For large data whose options mean the same beside a file as beside JSON."""
+    if not _is_large(x):
+        return None
+    from fitline.client.arrow import stream_of
     from fitline.schemas.options import Comparison
 
     given = {name for name, value in options.items() if value is not None}
-    return given <= {*Comparison.model_fields, "weights"}
+    return (
+        stream_of(x, y, options.get("weights"))
+        if given <= {*Comparison.model_fields, "weights"}
+        else None
+    )
 
 
 def _data(
     path: str, table_path: str, x: Any, y: Any, options: dict[str, Any], query: Mapping[str, Any]
 ) -> Call[bytes]:
-    """Large arrays go as Arrow, and all else as JSON."""
-    large = encoding.is_large(x) and _fit_a_query(options)
-    if not (large and (table := encoding.as_arrow(x, y, options.get("weights")))):
+    if not (stream := _as_arrow(x, y, options)):
         return (yield _json(path, {"x": x, "y": y, **options}, query))
+    query = encoding.to_query({**options, **stream.roles, **query})
     try:
-        return (
-            yield Request(
-                table_path,
-                table.chunks,
-                encoding.to_query({**options, **table.roles, **query}),
-                BINARY,
-            )
-        )
+        return (yield Request(table_path, stream.chunks, query, BINARY))
     except InputError as error:
-        if error.field in table.names or error.field == "features":
+        if error.field in (*stream.features, "features"):
             error.field = "x"
         raise
 
@@ -89,7 +98,7 @@ def _as_if_json(answer: Fit) -> Fit:
 
 def fit(x: Any, y: Any, **options: Any) -> Call[Fit]:
     """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit."""
-    new = _new_rows(options) if encoding.is_large(x) else {}
+    new = _new_rows(options) if _is_large(x) else {}
     body = yield from _data("fit", "fit/table", x, y, options, {})
     return (yield from _predicting(_as_if_json(msgspec.json.decode(body, type=Fit)), new))
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -52,7 +53,11 @@ class _Cache(caching.FunctionCache):
     announced = False
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, target_context)
+        # numba would first import its whole compiler, which loading machine code does not need.
+        rtsys.initialize(target_context)
+        found = None
+        with contextlib.suppress(OSError):
+            found = self._load_overload(sig, target_context)
         if found is None and not _Cache.announced:
             _Cache.announced = True
             logging.getLogger("fitline").warning(

@@ -28,12 +28,16 @@ def find(name: str, known: Sequence[str], field: str) -> str:
             f"{quote(name)} could be any of the columns {listing(matches)}. Give each its own name."
         )
         raise InputError("ambiguous_format", detail, field)
+    raise unknown(name, known, field)
+
+
+def unknown(name: str, known: Sequence[str], field: str) -> InputError:
     spellings = {folded(each)[:80]: each for each in known}
     near = difflib.get_close_matches(folded(name)[:80], spellings)
     near += [each for each in spellings if folded(name) in each and each not in near][:3]
     advice = f"Did you mean {listing(spellings[each] for each in near)}? " if near else ""
     detail = f"There is no column {quote(name)}. {advice}The columns are {listing(known)}."
-    raise InputError("unknown_column", detail, field)
+    return InputError("unknown_column", detail, field)
 
 
 def refuse_repeats(used: Sequence[str], field: str) -> None:

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from fitline import parallel
 from fitline.data.evidence import Wanted
-from fitline.data.files import source
+from fitline.data.files import formats, source
 from fitline.data.files.paths import find_files, one_file
 from fitline.data.files.reader import File
 from fitline.data.files.roles import Cast
 from fitline.data.files.source import Files, Fold, Plan
 from fitline.data.table import Table
 from fitline.errors import InputError, quote
-from fitline.fitting import groups, tables
+from fitline.fitting import columns, groups, tables
 from fitline.fitting.answering import NewRows, fit_source
 from fitline.fitting.batch import fit_batch_request
 from fitline.fitting.comparing import compare_problem
@@ -33,8 +33,8 @@ def _completed(fit: Fit, files: Files) -> Fit:
     if fit.model:
         units = zip(fit.model.features, files.plan.readings, strict=False)
         fit.model.features = [replace(feature, unit=reading.unit) for feature, reading in units]
-    fit.columns = tables.described(files.plan)
-    fit.warnings += tables.possible_ids(files)
+    fit.columns = columns.described(files.plan)
+    fit.warnings += columns.possible_ids(files)
     return fit
 
 
@@ -119,13 +119,12 @@ def predict_file(
     at: Callable[[Table], Prediction],
 ) -> list[Prediction]:
     """What `at` predicts for each batch of the file's rows."""
-    columns = [Wanted(feature.name, feature.name, feature.kind) for feature in model.features]
-    cast = Cast(columns, ["feature"] * len(columns))
+    wanted = [Wanted(feature.name, feature.name, feature.kind) for feature in model.features]
+    cast = Cast(wanted, ["feature"] * len(wanted))
     if weights is not None:
-        cast = Cast([*columns, Wanted(weights, weights, "number")], [*cast.roles, "weights"])
-    parts = source.parts_of(
-        tables.open_files([file], spelling, [column.name for column in columns[:20]]), cast
-    )
+        cast = Cast([*wanted, Wanted(weights, weights, "number")], [*cast.roles, "weights"])
+    readers = formats.open_files([file], spelling, [column.name for column in wanted[:20]])
+    parts = source.parts_of(readers, cast)
 
     def predict(chosen: list[Any]) -> list[Prediction]:
         for feature, reading in zip(model.features, chosen, strict=False):

@@ -17,6 +17,7 @@ from fitline.data.source import InMemory
 from fitline.data.table import Column, Table, title
 from fitline.errors import InputError, quote
 from fitline.fitting import stacks, tables
+from fitline.fitting.columns import described
 from fitline.schemas.answers import Batch, Identifier, Notice, SeriesFailure
 from fitline.schemas.options import Options
 
@@ -115,7 +116,7 @@ def _fit_groups(
         if problem.row is not None and (place := reader.place(problem.row)):
             problem.detail += f" See {place}."
     warnings = [Notice("lines_skipped", note) for note in table.notes]
-    return Batch(results, warnings, tables.described(plan))
+    return Batch(results, warnings, described(plan))
 
 
 def fit_groups(files: tables.Tables, group_by: str, options: Options) -> Batch:

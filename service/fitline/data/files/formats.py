@@ -1,11 +1,13 @@
 """Choose a file's reader by its first bytes. Names and media types are too often wrong."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from fitline import parallel
 from fitline.data.files import text
 from fitline.data.files.delimited import Delimited
 from fitline.data.files.json_lines import JsonLines
 from fitline.data.files.reader import File, Reader
+from fitline.data.files.source import located
 from fitline.errors import InputError
 from fitline.schemas.options import Spelling
 
@@ -27,8 +29,7 @@ def _unsupported(what: str) -> InputError:
     return InputError("unsupported_format", f"The file is {what}. {FORMATS}")
 
 
-def open_file(file: File, spelling: Spelling, hints: Collection[str]) -> Reader:
-    """`hints` are names that the caller expects, which show where a header is."""
+def _open(file: File, spelling: Spelling, hints: Collection[str]) -> Reader:
     with file.path.open("rb") as stream:
         magic = stream.read(8)
     # pyarrow and fastexcel are imported only for their own formats.
@@ -53,3 +54,17 @@ def open_file(file: File, spelling: Spelling, hints: Collection[str]) -> Reader:
     if sum(char < "\t" for char in opening) * 10 > len(opening):
         raise _unsupported("not text")
     return Delimited(file, spelling, hints)
+
+
+def open_files(files: Sequence[File], spelling: Spelling, hints: Collection[str]) -> list[Reader]:
+    """`hints` are names that the caller expects, which show where a header is."""
+    if spelling.decimal and spelling.decimal == spelling.thousands:
+        raise InputError("invalid_option", "decimal and thousands must differ.", "thousands")
+
+    def opened(file: File) -> Reader:
+        with located(file.label):
+            return _open(file, spelling, hints)
+
+    # Among several files, one of no bytes is an empty partition.
+    filled = [file for file in files if file.path.stat().st_size]
+    return parallel.spread(opened, filled or files[:1])

@@ -1,6 +1,7 @@
 """Which of the files' columns are read, and what for."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from fitline import limits
@@ -9,6 +10,9 @@ from fitline.data.evidence import Wanted
 from fitline.data.files.reader import Reader
 from fitline.errors import InputError, quote
 from fitline.schemas.options import Roles
+
+_KINDS = {"features": None, "target": "number", "weights": "number", "group_by": "category"}
+_ROLES = {"features": "feature", "group_by": "group"}
 
 
 class Cast(NamedTuple):
@@ -29,49 +33,54 @@ def _each(asked: Sequence[str], known: Sequence[str]) -> list[str]:
     ]
 
 
-def cast(
-    readers: Sequence[Reader], roles: Roles, categorical: Sequence[str], group_by: str | None
-) -> Cast:
+def _all_names(readers: Sequence[Reader]) -> list[str]:
     known = list(readers[0].names)
     for reader in readers[1:]:
         seen = set(map(names.folded, known))
         known += [name for name in reader.names if names.folded(name) not in seen]
+    return known
 
-    special = {"target": roles.target, "weights": roles.weights, "group_by": group_by}
-    taken = {
-        field: names.find(name, known, field) for field, name in special.items() if name is not None
-    }
-    excluded = {names.folded(name) for name in _each(roles.exclude, known)}
+
+def _features(roles: Roles, known: Sequence[str], passed_over: Collection[str]) -> list[str]:
+    """Those asked for, or else every column but those to be `passed_over`."""
+    spellings, excluded = set(map(names.folded, known)), set()
     for name in _each(roles.exclude, known):
-        if names.folded(name) not in map(names.folded, known):
-            names.find(name, known, "exclude")
-    if roles.features:
-        features = [names.find(name, known, "features") for name in _each(roles.features, known)]
-    else:
-        unnamed = {name for reader in readers for name in reader.unnamed}
-        features = [name for name in known if name not in unnamed and name not in taken.values()]
+        if names.folded(name) not in spellings:
+            raise names.unknown(name, known, "exclude")
+        excluded.add(names.folded(name))
+    asked = [names.find(name, known, "features") for name in _each(roles.features, known)]
+    features = asked or [name for name in known if name not in passed_over]
     features = [name for name in features if names.folded(name) not in excluded]
-    if not roles.features:
-        names.refuse_repeats(features, "features")
-
-    given = [*features, *taken.values()]
-    for field, name in [
-        *(("features", name) for name in roles.features and features),
-        *taken.items(),
-    ]:
-        if given.count(name) > 1:
-            raise InputError(
-                "invalid_option", f"Column {quote(name)} is used twice. Give it one role.", field
-            )
     if not features:
         detail = "No column is left to be a feature. Check the delimiter, features and exclude."
         raise InputError("invalid_option", detail, "features")
+    if not asked:
+        names.refuse_repeats(features, "features")
     limits.enforce("max_terms", len(features), "The number of features", "features", "Name fewer")
-    forced = {names.find(name, features, "categorical") for name in _each(categorical, known)}
-    columns = [Wanted(name, name, "category" if name in forced else None) for name in features]
-    columns += [
-        Wanted(name, name, "category" if field == "group_by" else "number")
-        for field, name in taken.items()
+    return features
+
+
+def cast(
+    readers: Sequence[Reader], roles: Roles, categorical: Sequence[str], group_by: str | None
+) -> Cast:
+    known = _all_names(readers)
+    special = {"target": roles.target, "weights": roles.weights, "group_by": group_by}
+    taken = [
+        (field, names.find(name, known, field))
+        for field, name in special.items()
+        if name is not None
     ]
-    labels = ["feature"] * len(features) + [field.removesuffix("_by") for field in taken]
-    return Cast(columns, labels, not roles.features)
+    unnamed = {name for reader in readers for name in reader.unnamed}
+    features = _features(roles, known, unnamed | {name for _, name in taken})
+
+    used = [*(("features", name) for name in features), *taken]
+    counts = Counter(name for _, name in used)
+    for field, name in used:
+        if counts[name] > 1:
+            detail = f"Column {quote(name)} is used twice. Give it one role."
+            raise InputError("invalid_option", detail, field)
+    forced = {names.find(name, features, "categorical") for name in _each(categorical, known)}
+    columns = [
+        Wanted(name, name, "category" if name in forced else _KINDS[field]) for field, name in used
+    ]
+    return Cast(columns, [_ROLES.get(field, field) for field, _ in used], not roles.features)
