@@ -163,6 +163,13 @@ def test_formats_raw_and_multipart(tmp_path, http, writer):
     assert cut.json()["code"] == "malformed_body"
 
 
+def test_strings_in_json_lines_are_read_like_cells(fit):
+    written = FRAME.with_columns(pl.col("day").dt.strftime("%d %b %Y")).write_ndjson()
+    close(parameters(fit(written)), EXPECTED, 8)
+    assert refusal(fit, written.replace("nord", "NORD", 1)).code == "ambiguous_format"
+    assert "first line is not a JSON object" in refusal(fit, "```json\n" + written).detail
+
+
 def test_an_untidy_workbook(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet("Notes").write("A1", "See the next sheet")

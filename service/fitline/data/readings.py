@@ -46,7 +46,7 @@ POINT, COMMA, ISO = Reading("number", "."), Reading("number", ","), Reading("tim
 
 
 class Rules(NamedTuple):
-    """JSON and typed files hold numbers as programs write them. Saved sheets are loose."""
+    """Requests, Parquet and Arrow hold values as programs write them. Other files are loose."""
 
     loose: bool = False
     spelling: Spelling = Spelling.model_construct()

@@ -1,5 +1,6 @@
 """Choose a file's reader by its first bytes. Names and media types are too often wrong."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from fitline import parallel
@@ -44,7 +45,9 @@ def _open(file: File, spelling: Spelling, hints: Collection[str]) -> Reader:
     for start, what in REFUSED.items():
         if magic.startswith(start):
             raise _unsupported(what)
-    opening = "".join(text.head(file, spelling.encoding, 2**16, whole_lines=False)[0][:400].split())
+    head, _ = text.head(file, spelling.encoding, 2**16, whole_lines=False)
+    # Past any comment or code fence, so that the right reader is the one to complain of it.
+    opening = "".join(re.sub(r"\A(?:(?:#|//|```).*\n)+", "", head)[:400].split())
     if opening.startswith(('{"', "{}")):
         return JsonLines(file, spelling)
     if opening.startswith(("[{", "[[")):

@@ -1,4 +1,4 @@
-"""JSON Lines: one object per line. Its values mean what they do in a JSON request."""
+"""JSON Lines: one object per line. Its strings are read like the cells of a CSV file."""
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ class JsonLines(Reader):
         refuse_options(
             spelling, ["delimiter", "skip_rows", "skip_footer", "header", "sheet"], "JSON Lines"
         )
-        self.file, self.rules = file, Rules(False, spelling)
+        self.file, self.rules = file, Rules(True, spelling)
         keys: dict[str, None] = {}
         with contextlib.suppress(InputError):  # it is met again when the rows are read
             for record in self._first_records():
