@@ -6,7 +6,7 @@ from scipy import optimize
 
 import fitline
 from tests import exact
-from tests.support import close, codes, errors, parameters
+from tests.support import close, codes, errors, parameters, refusal
 
 WAVE = np.sin(np.arange(40) / 4)
 
@@ -94,6 +94,11 @@ def test_a_row_that_fits_itself_adds_no_robust_error():
 def test_a_constant_target_has_coefficients_of_exactly_zero(method, y):
     fit = fitline.fit([[1, 2, 7], [2, 4, 7], [3, 6, 7], [5, 10, 7]], y, method=method)
     assert (fit.converged, fit.coefficients) == (True, [0, 0, 0])
+
+
+def test_weights_too_far_apart_give_no_broken_model():
+    x, weights = {"a": [0, 0], "b": [0, 0], "c": [-1, 0]}, [6.953683014158766e-276, 2.0**107]
+    assert refusal(fitline.fit, x, [0, 0], weights=weights, degree=2).code == "invalid_value"
 
 
 def test_intervals_far_from_the_data():

@@ -166,7 +166,7 @@ def _no_rows(table: Table) -> InputError:
 
 
 def beyond_float64() -> InputError:
-    detail = "The answer is beyond float64. Rescale x or y, or lower the degree."
+    detail = "The answer is beyond float64. Rescale x, y or the weights, or lower the degree."
     return InputError("invalid_value", detail, "x")
 
 

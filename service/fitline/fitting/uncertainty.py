@@ -9,7 +9,7 @@ from fitline.core import collinear, inference, robust
 from fitline.core.inference import ADJUSTED, AIC, BIC, ERROR, FREEDOM, RESIDUAL_STD, SIGMA, F
 from fitline.core.prediction import ROUGH, Predictor, classical_directions
 from fitline.fitting import notices, residuals
-from fitline.fitting.problem import Problem
+from fitline.fitting.problem import Problem, beyond_float64
 from fitline.fitting.solving import Solved
 from fitline.schemas.answers import Notice
 from fitline.schemas.options import Options
@@ -76,5 +76,7 @@ def predictor(problem: Problem, solved: Solved, judged: Judged, options: Options
         for s, flags in enumerate(solved.flags)
         if flags & inference.DEPENDENT and not options.l2
     }
+    if unknowns and not all(np.isfinite(part).all() for part in (directions, *unknowns.values())):
+        raise beyond_float64()
     frame = (system.power, system.centre, system.exponent)
     return Predictor(*frame, solved.solution, directions, scales, noise, freedom, unknowns)
