@@ -86,6 +86,10 @@ def disconnected() -> InputError:
     return InputError("disconnected", "The caller went away before the answer.")
 
 
+def no_rows(field: str | None = None) -> InputError:
+    return InputError("no_rows", "There are no rows to fit. Send at least one.", field)
+
+
 def no_model() -> InputError:
     detail = 'There is no model. Send the `model` of a fit; in a batch, ask with include=["model"].'
     return InputError("invalid_model", detail, "model")

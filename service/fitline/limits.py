@@ -36,3 +36,7 @@ def enforce(limit: str, amount: int, what: str, field: str, remedy: str = "Ask f
             f"{remedy}, or raise FITLINE_{limit.upper()}.",
             field,
         )
+
+
+def enforce_series(count: int) -> None:
+    enforce("max_series", count, "The number of series", "series", "Split the batch")

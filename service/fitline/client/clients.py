@@ -6,7 +6,7 @@ import os
 import time
 import typing
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 import httpx
 
@@ -15,21 +15,9 @@ from fitline.client.exchange import Call, Exchange, reaching
 
 P = ParamSpec("P")
 T = TypeVar("T")
+H = TypeVar("H", httpx.Client, httpx.AsyncClient)
 DEFAULT_URL = "http://127.0.0.1:8000"
 TIMEOUT = httpx.Timeout(360, connect=5)  # the service's deadline, and its queue before that
-
-
-def _settings(
-    url: str, api_key: str | None, timeout: Any, others: dict[str, Any]
-) -> dict[str, Any]:
-    key = api_key or os.environ.get("FITLINE_API_KEY")
-    headers = {**({"Authorization": f"Bearer {key}"} if key else {}), **others.pop("headers", {})}
-    return {
-        "base_url": url if "://" in url else f"http://{url}",
-        "headers": headers,
-        "timeout": timeout,
-        **others,
-    }
 
 
 def _described(method: Any, call: Callable[..., Any]) -> None:
@@ -80,11 +68,8 @@ async def _off_the_loop(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         yield chunk
 
 
-class Client:
-    """`api_key` defaults to FITLINE_API_KEY. A busy service is tried `retries` more times.
-
-    Other keywords go to httpx.
-    """
+class _Connected(Generic[H]):
+    _open: Callable[..., H]
 
     def __init__(
         self,
@@ -95,7 +80,22 @@ class Client:
         retries: int = 4,
         **others: Any,
     ) -> None:
-        self.http, self.retries = httpx.Client(**_settings(url, api_key, timeout, others)), retries
+        """`api_key` defaults to FITLINE_API_KEY. A busy service is tried `retries` more times.
+
+        Other keywords go to httpx.
+        """
+        key = api_key or os.environ.get("FITLINE_API_KEY")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers.update(others.pop("headers", {}))
+        base_url = url if "://" in url else f"http://{url}"
+        self.http: H = self._open(base_url=base_url, headers=headers, timeout=timeout, **others)
+        self.retries = retries
+
+
+class Client(_Connected[httpx.Client]):
+    """A connection to a Fitline service."""
+
+    _open = httpx.Client
 
     fit = _blocking(calls.fit)
     predict = _blocking(calls.predict)
@@ -117,22 +117,10 @@ class Client:
         self.close()
 
 
-class AsyncClient:
+class AsyncClient(_Connected[httpx.AsyncClient]):
     """`Client`, with methods to await."""
 
-    def __init__(
-        self,
-        url: str = DEFAULT_URL,
-        *,
-        api_key: str | None = None,
-        timeout: Any = TIMEOUT,
-        retries: int = 4,
-        **others: Any,
-    ) -> None:
-        self.http, self.retries = (
-            httpx.AsyncClient(**_settings(url, api_key, timeout, others)),
-            retries,
-        )
+    _open = httpx.AsyncClient
 
     fit = _awaiting(calls.fit)
     predict = _awaiting(calls.predict)

@@ -73,9 +73,7 @@ def _series(text: memoryview) -> Any:
     try:
         for piece in json_arrays.pieces(text):
             entries += orjson.loads(json_text.keep_objects(json_arrays.listed(piece)))
-            limits.enforce(
-                "max_series", len(entries), "The count of series", "series", "Split the batch"
-            )
+            limits.enforce_series(len(entries))
     except orjson.JSONDecodeError:
         return _objects(text)
     return entries or _objects(text)

@@ -15,7 +15,7 @@ from fitline.data.files.roles import Cast
 from fitline.data.files.source import Part, Plan
 from fitline.data.source import InMemory
 from fitline.data.table import Column, Table, title
-from fitline.errors import InputError, quote
+from fitline.errors import InputError, no_rows, quote
 from fitline.fitting import stacks, tables
 from fitline.fitting.columns import described
 from fitline.schemas.answers import Batch, Identifier, Notice, SeriesFailure
@@ -66,7 +66,7 @@ def _load(parts: Sequence[Part], plan: Plan, forgiving: bool) -> Loaded:
             notes += frame.notes
     columns = [_joined(same) for same in zip(*pieces, strict=True)]
     if len(columns[0].values) == 0:
-        raise InputError("no_rows", "There are no rows to fit. Send at least one.")
+        raise no_rows()
     return Loaded(plan.table(columns, Frame([], 0, 0, notes)), columns[-1], odd)
 
 

@@ -15,7 +15,7 @@ from fitline.data import screening, survey
 from fitline.data.design import Design, design_of, plain_design, whole_seconds
 from fitline.data.source import Source
 from fitline.data.table import Table
-from fitline.errors import InputError
+from fitline.errors import InputError, no_rows
 from fitline.schemas.options import Options
 
 R = TypeVar("R")
@@ -65,7 +65,7 @@ def prepare(source: Source, options: Options, extended: bool = False) -> Problem
 
     def planned(found: survey.Survey) -> Problem:
         if found.rows == 0:
-            raise _no_rows(first)
+            raise _nothing_to_fit(first)
         features = survey.features_of(found, options, source.named, source.loose)
         return _prepare(source, design_of(features, options.time_unit, "x"), options, extended)
 
@@ -158,9 +158,9 @@ def _residual_products(system: System, table: Table, rows: Rows) -> dd.Wide:
     return refinement.residual_products(rows, system)
 
 
-def _no_rows(table: Table) -> InputError:
+def _nothing_to_fit(table: Table) -> InputError:
     if table.positions is None:
-        return InputError("no_rows", "There are no rows to fit. Send at least one.", "x")
+        return no_rows("x")
     detail = "No rows are left: each has a missing value or a weight of 0."
     return InputError("no_rows", f"{detail} Leave out any column that is empty.", "x")
 

@@ -23,7 +23,7 @@ BRANCHES = 16
 
 def enforce_limits(count: int, options: Options) -> None:
     """These are the whole request's faults, not each series'."""
-    limits.enforce("max_series", count, "The number of series", "series", "Split the batch")
+    limits.enforce_series(count)
     limits.enforce("max_degree", options.degree, "degree", "degree")
     limits.enforce("max_iterations", options.max_iterations, "max_iterations", "max_iterations")
 

@@ -49,15 +49,13 @@ class Tables(NamedTuple):
         return source.with_readings(parts, cast, self.fold, attempt)
 
 
-def split(
-    files: Sequence[File], request: Mapping[str, Any], fold: Fold = parallel.fold
-) -> tuple[Tables, dict[str, Any]]:
+def split(files: Sequence[File], request: Mapping[str, Any]) -> tuple[Tables, dict[str, Any]]:
     """The files as the request describes them, and its other fields."""
     others = dict(request)
     if others.get("target") is None:  # a misspelt field would explain it
         for name in others.keys() - {*FILE_FIELDS, *Options.model_fields, "methods", "group_by"}:
             raise unknown_field(name, [*FILE_FIELDS, *Options.model_fields])
-    return Tables(files, take(Roles, others), take(Spelling, others), fold), others
+    return Tables(files, take(Roles, others), take(Spelling, others)), others
 
 
 def _refuse_sums(table: Table) -> None:

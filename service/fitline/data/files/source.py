@@ -15,7 +15,7 @@ from fitline.data.files.reader import Frame, Reader
 from fitline.data.files.roles import Cast
 from fitline.data.readings import Reading
 from fitline.data.table import Column, Table, one_series
-from fitline.errors import FitlineError, InputError, quote
+from fitline.errors import FitlineError, InputError, no_rows, quote
 
 R = TypeVar("R")
 SMALL_FILE = 4 * 2**20  # bytes. Such a file is likely one batch, which is then read only once
@@ -212,7 +212,7 @@ def with_readings(
 ) -> R:
     """Run `action` on readings guessed from a sample, and again on sure ones if the guess fails."""
     if not parts:
-        raise InputError("no_rows", "There are no rows to fit. Send at least one.")
+        raise no_rows()
     threads = min(parallel.threads(), len(parts))
     work.current.get().keep(min(threads * WORKING_MEMORY, 100 * sum(part.size for part in parts)))
     try:
