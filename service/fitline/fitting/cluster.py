@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import pickle
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -70,12 +71,13 @@ def _fold(
 
     root, job = submit(parts), work.current.get()
     try:
-        while True:
+        # Not result(timeout=...), where a timeout at the wrong moment is an UnboundLocalError.
+        while not root.done():
             job.check()
-            with contextlib.suppress(TimeoutError):
-                return root.result(timeout=0.1)
+            time.sleep(0.01)
             for future in [future for future in sizes if future.done()]:
                 job.advance(sizes.pop(future))
+        return root.result()
     except distributed.KilledWorker:
         raise _unavailable("lost several workers on one partition. Give them more memory") from None
     except (concurrent.futures.CancelledError, distributed.CancelledError, OSError):
