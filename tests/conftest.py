@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import fitline
 from fitline.core.compiled import KERNELS
 from fitline.fitting.warming import warm_up
 from tests.support import serving
@@ -36,6 +37,17 @@ def url(compiled):
 def http(url):
     with httpx.Client(base_url=url, timeout=60) as client:
         yield client
+
+
+@pytest.fixture
+def fit(tmp_path):
+    """Fit a file with this content."""
+
+    def fit(content, target="y", **options):
+        (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
+        return fitline.fit_table(tmp_path / "data", target, **options)
+
+    return fit
 
 
 @pytest.fixture

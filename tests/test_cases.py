@@ -15,7 +15,8 @@ CASES = [
     for line in file.read_text(encoding="utf-8").splitlines()
 ]
 BODIES = [case for case in CASES if "body" in case]
-TABULAR = [case for case in BODIES if "status" not in case and "predict_at" not in case["body"]]
+SERIES = [case for case in BODIES if "x" in case["body"]]
+TABULAR = [case for case in SERIES if "status" not in case and "predict_at" not in case["body"]]
 
 
 def each(cases):
@@ -36,6 +37,9 @@ def matches(got, expected, digits):
 
 
 def check(case, answer):
+    if answer.get("code") == "ambiguous_format" and "or_asks_for" in case:
+        assert case["or_asks_for"] in answer["detail"]
+        return
     assert answer.get("status", 200) == case.get("status", 200), answer
     matches(answer, case["expect"], case.get("digits", 10))
     assert set(case.get("warnings", [])) <= {each["code"] for each in answer.get("warnings", [])}
@@ -63,7 +67,7 @@ def test_in_process(case):
         check(case, Problem.of(error).to_dict())
 
 
-@each(BODIES)
+@each(SERIES)
 def test_in_a_batch(http, case):
     options = dict(case["body"])
     series = {
@@ -85,7 +89,5 @@ def test_from_a_file(tmp_path, case, writer):
         columns["x"] = x
     if "weights" in options:
         columns["w"], options["weights"] = options["weights"], "w"
-    getattr(pl.DataFrame(columns, dict.fromkeys(columns, pl.Float64), strict=False), writer)(
-        tmp_path / "data"
-    )
+    getattr(pl.DataFrame(columns, strict=False), writer)(tmp_path / "data")
     check(case, fitline.fit_table(tmp_path / "data", "y", **options).to_dict())

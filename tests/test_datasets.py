@@ -95,7 +95,7 @@ def test_a_cluster_gives_the_single_machines_answer(root, frame, cluster, option
 def test_a_killed_worker_changes_nothing(root, cluster):
     # One worker dies at its second partition, having finished another that must be done again.
     def sabotage():
-        from fitline.data.files import source
+        from fitline.data.tables import source
 
         original, seen = source.frames_of, []
 

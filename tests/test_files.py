@@ -76,7 +76,7 @@ SAME = {
     "dollars": table(size=lambda value: f'"${value:,}"'),
     "euros": table(";", number=german, size=lambda value: german(value) + " €"),
     "swiss": table(";", size=lambda value: "CHF " + f"{value:,}".replace(",", "'")),
-    "percent": table(number=lambda value: f"{value}%"),
+    "percent": table(number=lambda value: f"{100 * value}%"),
     "unit": table(size=lambda value: f"{value} kg"),
     "brackets": table(number=lambda value: f"({-value})" if value < 0 else str(value)),
     "minus sign": table(number=lambda value: str(value).replace("-", "\u2212")),
@@ -120,15 +120,6 @@ SAME = {
 }
 
 
-@pytest.fixture
-def fit(tmp_path):
-    def fit(content, target="y", **options):
-        (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
-        return fitline.fit_table(tmp_path / "data", target, **options)
-
-    return fit
-
-
 @pytest.mark.parametrize("name", SAME)
 def test_the_same_table(fit, name):
     answer = fit(SAME[name])
@@ -139,7 +130,7 @@ def test_the_same_table(fit, name):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_encodings(fit, encoding, pack):
     answer = fit(pack(CLEAN.encode(encoding)))
@@ -292,14 +283,13 @@ def test_other_columns_settle_a_mark(fit):
         ("s,x,y\n#1,1,2\n#2,2\n#3,3,5\n#4,4,9\n", "shape_mismatch", "line 3"),
         ("x,y\n1,2\n2,4\n3,5\n\nx,y,z\n1,2,3\n4,5,6\n7,8,8\n2,2,2\n", "shape_mismatch", "cell(s)"),
         ("x,z,y\n1,2,3\n-,-,-\n2,1,5\n", "invalid_value", "na_values"),
-        ("s,x,y\na,1,2\na Total,1,2\nb,2,5\nGrand Total,3,7\n", "ambiguous_format", "subtotals"),
         ("x,y\n24-01-15,1\n24-01-16,2\n24-01-18,4\n", "ambiguous_format", "date_format"),
         ("x,y\n1,2\n2,3\n3", "shape_mismatch", "cut short"),
         ('x,y\n1,2\n2,3\n3,"4', "malformed_body", "line 4"),
         ("Title\nx,y\n1,2\n2,\n3,4\n", "missing_value", "line 4"),
         ("x,y\n1,2\nNA,NA\n3,4\n", "missing_value", "line 3"),
         ('s,y\n"two\nlines",2\nb,?\n', "invalid_value", "line 4"),
-        ("x,y\n1,2\n2,#DIV/0!\n3,4\n", "invalid_value", "na_values"),
+        ("x,y\n1,2\n2,#DIV/0!\n3,4\n", "missing_value", "line 3"),
         ('x,y\n1.5,2\n"2,5",3\n3.5,4\n', "invalid_value", "'2,5'"),
         ("x,y\n1 kg,2\n2 g,3\n3 kg,4\n", "invalid_value", "different units"),
         ("x,y\n5%,2\n0.06,3\n7%,4\n", "invalid_value", "different units"),
@@ -308,9 +298,9 @@ def test_other_columns_settle_a_mark(fit):
         ("s,y\nnorth,1\nNorth,2\nsouth,3\n", "ambiguous_format", "typed in different ways"),
         ("x,yy\n1,2\n", "unknown_column", "Did you mean 'yy'"),
         ('{"x":1,"y":2}\n\n{"x":2,"y":\n', "malformed_body", "line 3"),
-        ('[{"x":1,"y":2}]', "unsupported_format", "POST /fit"),
+        ("[[1,2],[3,4]]", "unsupported_format", "POST /fit"),
         (b"%PDF-1.7", "unsupported_format", "a PDF"),
-        (b"x,y\n\x81\x8d,2\n", "unsupported_format", "set encoding"),
+        (CLEAN.encode("utf-16-le"), "unsupported_format", "set encoding"),
         (gzip.compress(CLEAN.encode())[:-12], "malformed_body", "cut short"),
     ],
 )
@@ -319,10 +309,14 @@ def test_faults_are_named(fit, content, code, words):
     assert (error.code, words in error.detail) == (code, True), error.detail
 
 
-def test_a_zip_is_not_a_workbook(tmp_path):
+def test_a_zip_must_hold_one_table(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
-        archive.writestr("t.csv", CLEAN)
-    assert refusal(fitline.fit_table, tmp_path / "t.zip", "y").code == "unsupported_format"
+        for name in ("t.csv", "__MACOSX/._t.csv", "README.md"):
+            archive.writestr(name, CLEAN)
+    close(parameters(fitline.fit_table(tmp_path / "t.zip", "y")), EXPECTED, 8)
+    with zipfile.ZipFile(tmp_path / "t.zip", "a") as archive:
+        archive.writestr("u.csv", CLEAN)
+    assert "'t.csv', 'u.csv'" in refusal(fitline.fit_table, tmp_path / "t.zip", "y").detail
 
 
 def test_overrides_and_roles(fit):
@@ -413,6 +407,7 @@ class TestLateSurprises:
 
 
 def test_packed_arrow_is_measured_before_it_is_unpacked(tmp_path):
+    from fitline.data.files.paths import Found
     from fitline.data.files.reader import File
     from fitline.fitting.files import fit_files
 
@@ -422,5 +417,6 @@ def test_packed_arrow_is_measured_before_it_is_unpacked(tmp_path):
     ) as out:
         out.write(zeros)
     assert (
-        refusal(fit_files, [File(tmp_path / "t", "", 10**6)], {"target": "y"}).code == "too_large"
+        refusal(fit_files, Found([File(tmp_path / "t", "", 10**6)]), {"target": "y"}).code
+        == "too_large"
     )

@@ -92,7 +92,7 @@ def test_bad_new_rows(x, code, advice):
 @pytest.mark.parametrize(
     "change",
     [
-        {"format": 2},
+        {"format": 3},
         {"centres": [0]},
         {"features": []},
         {"exponents": [0, 9999, 0]},

@@ -34,7 +34,7 @@ REQUESTS = (
 
 LINE = {"x": [1, 2, 3, 4], "y": [2.1, 3.9, 6.2, 7.8]}
 SAVED_LINE = {
-    "format": 1,
+    "format": 2,
     "features": [{"name": "x", "kind": "number"}],
     "time_unit": "day",
     "centres": [0, 2.5, 5],

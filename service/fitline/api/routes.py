@@ -8,13 +8,14 @@ from fastapi import APIRouter, Request, Response
 
 from fitline.api import reference, serving
 from fitline.api.reference import described
+from fitline.data.files.paths import Found
 from fitline.data.files.reader import File
 from fitline.errors import InputError
 from fitline.fitting import batch, comparing, files, predicting, single
 from fitline.fitting.columns import list_columns
 from fitline.plots import pictures
 from fitline.schemas import answers, requests
-from fitline.schemas.options import Grouping, Picture, Spelling
+from fitline.schemas.options import Grouping, Layout, Notation, Picture
 from fitline.schemas.parsing import take
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -43,9 +44,7 @@ async def predict(request: Request) -> Response:
 async def compare(request: Request) -> Response:
     """Run several methods on the same data: JSON, or a file with `target` in the query."""
     if serving.has_file(request):
-        return await serving.from_file(
-            request, lambda file, options: files.compare_files([file], options)
-        )
+        return await serving.from_file(request, files.compare_file)
     return await serving.from_json(request, comparing.compare_request)
 
 
@@ -61,7 +60,7 @@ async def plot(request: Request) -> Response:
         return Response(draw(options, picture), 200, policy, PICTURE_TYPES[picture.format])
 
     def of_file(file: File, options: dict[str, Any]) -> Response:
-        return shown(partial(pictures.of_files, [file]), options, take(Picture, options))
+        return shown(partial(pictures.of_files, Found([file])), options, take(Picture, options))
 
     if serving.has_file(request):
         return await serving.from_file(request, of_file)
@@ -71,8 +70,10 @@ async def plot(request: Request) -> Response:
 
 @router.post("/fit/table", **described(answers.Fit, file=reference.TABLE))
 async def fit_table(request: Request) -> Response:
-    """Fit from a file: delimited text, JSON Lines, Parquet, Arrow IPC or xlsx."""
-    return await serving.from_file(request, lambda file, options: files.fit_files([file], options))
+    """Fit from a file: delimited text, JSON, Parquet, Arrow IPC or a workbook."""
+    return await serving.from_file(
+        request, lambda file, options: files.fit_files(Found([file]), options)
+    )
 
 
 @router.post(
@@ -101,7 +102,7 @@ async def fit_dataset(request: Request) -> Response:
     return await serving.from_json(request, job, light=False, timed=False)
 
 
-@router.post("/columns", **described(answers.Columns, file=(Spelling,)))
+@router.post("/columns", **described(answers.Columns, file=(Layout, Notation)))
 async def columns(request: Request) -> Response:
     """List a file's columns, with the type that each one's first rows suggest."""
     return await serving.from_file(request, list_columns)

@@ -20,7 +20,7 @@ from fitline.data import json_body
 from fitline.data.files.reader import File
 from fitline.errors import InputError, quote
 from fitline.schemas.answers import Answer
-from fitline.schemas.options import Comparison, Picture, Roles, Spelling
+from fitline.schemas.options import Comparison, Layout, Picture, Roles
 
 JsonJob = Callable[[dict[str, Any]], Answer | Response]
 FileJob = Callable[[File, dict[str, Any]], Answer | Response]
@@ -29,7 +29,7 @@ FILE_BYTES = 2**27
 SEND_BYTES = 2**20
 FIELDS = {
     name: field
-    for kind in (Comparison, Picture, Roles, Spelling)
+    for kind in (Comparison, Picture, Roles, Layout)
     for name, field in kind.model_fields.items()
 }
 REPEATABLE = {

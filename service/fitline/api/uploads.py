@@ -43,7 +43,7 @@ class _Form:
     def __init__(self, content_type: bytes, spool: IO[bytes]) -> None:
         self.spool, self.header = spool, bytearray()
         self.fields: list[tuple[bytes, bytearray]] = []
-        self.kept, self.ended = 0, False
+        self.kept, self.ended, self.media_type = 0, False, b""
         if not (boundary := parse_options_header(content_type)[1].get(b"boundary")):
             raise _malformed("has no boundary")
         self.parser = MultipartParser(
@@ -69,12 +69,13 @@ class _Form:
         self._keep(self.header, data[start:end])
 
     def _begin(self) -> None:
-        lines = [
-            line
-            for line in bytes(self.header).splitlines()
-            if line.lower().startswith(b"content-disposition")
-        ]
-        name = parse_options_header(b"".join(lines[:1]))[1].get(b"name", b"")
+        def header(name: bytes) -> bytes:
+            lines = bytes(self.header).splitlines()
+            return next((line[len(name) :] for line in lines if line.lower().startswith(name)), b"")
+
+        name = parse_options_header(header(b"content-disposition"))[1].get(b"name", b"")
+        if name == b"file":
+            self.media_type = header(b"content-type")
         self.fields.append((name, bytearray()))
 
     def _data(self, data: bytes, start: int, end: int) -> None:
@@ -158,9 +159,10 @@ class Upload(contextlib.ExitStack):
             if DESCRIPTORS.exists()
             else Path(self.spool.name)
         )
-        return File(
-            path, "", self.settings.max_file_bytes
-        ), self.form.options() if self.form else []
+        media_type = self.form.media_type if self.form else self.body.content_type
+        charset = parse_options_header(media_type)[1].get(b"charset", b"").decode("latin-1")
+        file = File(path, "", self.settings.max_file_bytes, charset[:40] or None)
+        return file, self.form.options() if self.form else []
 
 
 def _close(spool: IO[bytes]) -> None:

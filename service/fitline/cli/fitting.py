@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import fitline
 from fitline.cli import terminal
-from fitline.data.files.paths import one_file
-from fitline.data.files.reader import File
+from fitline.data.files.paths import Found, one_file
 from fitline.errors import DivergedError, InputError
 from fitline.schemas.answers import Batch, Fit
 from fitline.schemas.options import Picture
@@ -44,11 +43,11 @@ def _picture(extras: Extras) -> Picture | None:
     return parse(Picture, {"kind": extras.plot_kind, "format": extras.plot.suffix[1:]})
 
 
-def _answer(files: list[File], options: dict[str, Any], extras: Extras) -> Fit | Batch:
+def _answer(found: Found, options: dict[str, Any], extras: Extras) -> Fit | Batch:
     grouped = {**options, "group_by": extras.group_by}
     if extras.url:
         with fitline.Client(extras.url) as client:
-            path = one_file(files, "--url").path
+            path = one_file(found.files, "--url").path
             return (
                 client.fit_batch(path, **grouped)
                 if extras.group_by
@@ -57,31 +56,31 @@ def _answer(files: list[File], options: dict[str, Any], extras: Extras) -> Fit |
     from fitline.fitting.files import batch_file, fit_files
 
     if extras.group_by:
-        return batch_file(one_file(files, "--group-by"), grouped)
-    return fit_files(files, options, scheduler=extras.scheduler)
+        return batch_file(one_file(found.files, "--group-by"), grouped)
+    return fit_files(found, options, scheduler=extras.scheduler)
 
 
-def _drawn(files: list[File], options: dict[str, Any], picture: Picture, url: str | None) -> bytes:
+def _drawn(found: Found, options: dict[str, Any], picture: Picture, url: str | None) -> bytes:
     if url:
         with fitline.Client(url) as client:
-            return client.plot_table(files[0].path, **options, **picture.model_dump())
+            return client.plot_table(found.files[0].path, **options, **picture.model_dump())
     from fitline.plots.pictures import of_files
 
-    return of_files(files, options, picture)
+    return of_files(found, options, picture)
 
 
 def fit(names: list[str], options: dict[str, Any], extras: Extras) -> None:
     picture = _picture(extras)
-    with terminal.files_named(names) as files, terminal.progress():
+    with terminal.files_named(names) as found, terminal.progress():
         answer: Fit | Batch | DivergedError
         try:
-            answer = _answer(files, options, extras)
+            answer = _answer(found, options, extras)
         except DivergedError as error:  # which is just what a loss curve is there to show
             if not (picture and picture.kind in ("loss", "compare")):
                 raise
             answer = error
         if picture and extras.plot:
-            extras.plot.write_bytes(_drawn(files, options, picture, extras.url))
+            extras.plot.write_bytes(_drawn(found, options, picture, extras.url))
     if isinstance(answer, DivergedError):
         raise answer
     if extras.save and isinstance(answer, Fit):

@@ -8,9 +8,21 @@ from typing import Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
 F = TypeVar("F", bound=Callable[..., None])
 _METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
+
+
+class OnceEach(TyperCommand):
+    """A flag that takes one value may be given once. Click would quietly keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for flag in given:
+            if given.count(flag) > 1 and not flag.multiple:
+                ctx.fail(f"{flag.opts[0]} is given twice. Give it once.")
+        return super().parse_args(ctx, args)
 
 
 def _flag(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
@@ -50,11 +62,11 @@ def with_flags(panels: dict[str, type[BaseModel]]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         signature = inspect.signature(command)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-        flags = [
-            _flag(*field, panel)
-            for panel, kind in panels.items()
-            for field in kind.model_fields.items()
-        ]
+        by_name: dict[str, inspect.Parameter] = {}
+        for panel, kind in panels.items():
+            for name, field in kind.model_fields.items():
+                by_name.setdefault(name, _flag(name, field, panel))
+        flags = list(by_name.values())
         command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
         command.__annotations__ = {each.name: each.annotation for each in own + flags}
         return command

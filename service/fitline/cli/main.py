@@ -10,9 +10,9 @@ import typer
 from typer import Argument, Option
 
 import fitline
-from fitline.cli.flags import with_flags
+from fitline.cli.flags import OnceEach, with_flags
 from fitline.errors import FitlineError
-from fitline.schemas.options import Intervals, Options, Roles, Spelling
+from fitline.schemas.options import Intervals, Layout, Notation, Options, Roles
 from fitline.schemas.report import printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -51,8 +51,10 @@ def serve(
     serve(host, port, workers)
 
 
-@app.command()
-@with_flags({"Columns": Roles, "Model": Options, "Reading the file": Spelling})
+@app.command(cls=OnceEach)
+@with_flags(
+    {"Columns": Roles, "Reading values": Notation, "Model": Options, "Reading the file": Layout}
+)
 def fit(
     files: Annotated[
         list[str], Argument(metavar="FILE...", help="Files, folders or globs; - is standard input.")
@@ -72,7 +74,7 @@ def fit(
     ] = None,
     **options: Any,
 ) -> None:
-    """Fit a model to CSV, JSON Lines, Parquet, Arrow or xlsx."""
+    """Fit a model to CSV, JSON, Parquet, Arrow or a workbook."""
     from fitline.cli import fitting
 
     extras = fitting.Extras(as_json, save, plot, plot_kind, group_by, url, scheduler)
@@ -81,8 +83,8 @@ def fit(
     )
 
 
-@app.command()
-@with_flags({"Options": Intervals, "Reading the file": Spelling})
+@app.command(cls=OnceEach)
+@with_flags({"Options": Intervals, "Reading values": Notation, "Reading the file": Layout})
 def predict(
     model: Annotated[Path, Argument(help="A model from --save, or an answer from --json.")],
     file: Annotated[str, Argument(help="The rows to predict at; - is standard input.")],

@@ -10,19 +10,20 @@ import polars as pl
 
 import fitline
 from fitline.cli import terminal
+from fitline.data.cells import Zoned
 from fitline.data.files.paths import one_file
 from fitline.data.table import Table
 from fitline.fitting import models, predicting
 from fitline.fitting.files import predict_file
 from fitline.schemas.answers import Interval, Prediction
 from fitline.schemas.model import Model
-from fitline.schemas.options import Intervals, Spelling
+from fitline.schemas.options import Intervals
 from fitline.schemas.parsing import take
 
 
 def _remote(url: str, model: Model, table: Table, confidence: float | None) -> Prediction:
     x = {
-        column.name: column.values
+        column.name: (Zoned(column.values, "UTC") if column.kind == "time" else column.values)
         if column.labels is None
         else np.array([*column.labels, None], object)[column.values]
         for column in table.features
@@ -73,9 +74,9 @@ def predict(
     at = partial(
         partial(_remote, url) if url else predicting.from_model, model, confidence=confidence
     )
-    with terminal.files_named([name]) as files, terminal.progress():
+    with terminal.files_named([name]) as found, terminal.progress():
         prediction = _joined(
-            predict_file(model, one_file(files, "predict"), take(Spelling, options), weights, at)
+            predict_file(model, one_file(found.files, "predict"), options, weights, at)
         )
     if as_json:
         terminal.print_json(prediction)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fitline import work
-from fitline.data.files.paths import find_files
+from fitline.data.files.paths import Found, find_files
 from fitline.data.files.reader import File
 from fitline.schemas.answers import Answer, Notice
 from fitline.schemas.report import printable
@@ -20,7 +20,7 @@ PATIENCE = 0.5  # seconds of work before a bar is worth showing
 
 
 @contextmanager
-def files_named(names: list[str]) -> Iterator[list[File]]:
+def files_named(names: list[str]) -> Iterator[Found]:
     """A stream becomes a file, since some fits read their rows twice."""
     if len(names) > 1 or not (names[0] == "-" or Path(names[0]).is_fifo()):
         yield find_files(names)
@@ -33,7 +33,7 @@ def files_named(names: list[str]) -> Iterator[list[File]]:
             sys.stdin.buffer if name == "-" else Path(name).open("rb") as stream,
         ):
             shutil.copyfileobj(stream, out)
-        yield [File(path)]
+        yield Found([File(path)])
 
 
 def print_json(answer: Answer) -> None:

@@ -1,7 +1,7 @@
 """What each client method sends, and what it makes of the answer."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,11 +76,22 @@ def _as_arrow(x: Any, y: Any, options: Mapping[str, Any]) -> "Stream | None":
     )
 
 
+def _as_arrow_table(options: Mapping[str, Any]) -> "Stream | None":
+    if not _is_large(options.get("data")) or options.get("predict_at") is not None:
+        return None
+    from fitline.client.arrow import table_stream
+
+    return table_stream(options["data"])
+
+
 def _data(
     path: str, table_path: str, x: Any, y: Any, options: dict[str, Any], query: Mapping[str, Any]
 ) -> Call[bytes]:
+    if x is None and y is None and (stream := _as_arrow_table(options)):
+        query = encoding.to_query({**options, "data": None, **query})
+        return (yield Request(table_path, stream.chunks, query, BINARY))
     if not (stream := _as_arrow(x, y, options)):
-        return (yield _json(path, {"x": x, "y": y, **options}, query))
+        return (yield _json(path, encoding.series({"x": x, "y": y, **options}), query))
     query = encoding.to_query({**options, **stream.roles, **query})
     try:
         return (yield Request(table_path, stream.chunks, query, BINARY))
@@ -90,24 +101,26 @@ def _data(
         raise
 
 
-def _as_if_json(answer: Fit) -> Fit:
-    answer.columns = None
-    answer.warnings = [notice for notice in answer.warnings if notice.code != "possible_id"]
-    return answer
+def fit(x: Any = None, y: Any = None, **options: Any) -> Call[Fit]:
+    """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit.
 
-
-def fit(x: Any, y: Any, **options: Any) -> Call[Fit]:
-    """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit."""
-    new = _new_rows(options) if _is_large(x) else {}
+    Or give a whole table as `data`, and name its `target`.
+    """
+    new = _new_rows(options) if _is_large(x) or _is_large(options.get("data")) else {}
     body = yield from _data("fit", "fit/table", x, y, options, {})
-    return (yield from _predicting(_as_if_json(msgspec.json.decode(body, type=Fit)), new))
+    return (yield from _predicting(msgspec.json.decode(body, type=Fit), new))
 
 
 def _new_rows(options: dict[str, Any]) -> dict[str, Any]:
     """A file has no room for rows to predict at, so they follow in a call of their own."""
     if options.get("predict_at") is None:
         return {}
-    return {"x": options.pop("predict_at"), "weights": options.pop("predict_weights", None)}
+    spelt = {name: options.get(name) for name in ("decimal", "thousands")}
+    return {
+        "x": options.pop("predict_at"),
+        "weights": options.pop("predict_weights", None),
+        **spelt,
+    }
 
 
 def _predicting(answer: Fit, new: dict[str, Any]) -> Call[Fit]:
@@ -121,18 +134,11 @@ def _predicting(answer: Fit, new: dict[str, Any]) -> Call[Fit]:
     return answer
 
 
-def predict(
-    model: Any, x: Any, *, confidence: float | None = None, weights: Any = None
-) -> Call[Prediction]:
+def predict(model: Any, x: Any, **options: Any) -> Call[Prediction]:
     """Predict at the rows `x` from a fit, its `model`, or the path of a saved one."""
     if isinstance(model, str | Path):
         model = msgspec.json.decode(Path(model).read_bytes())
-    body = {
-        "model": model.model if isinstance(model, Fit) else model,
-        "x": x,
-        "confidence": confidence,
-        "weights": weights,
-    }
+    body = {"model": model.model if isinstance(model, Fit) else model, "x": x, **options}
     return msgspec.json.decode((yield _json("predict", body)), type=Prediction)
 
 
@@ -148,26 +154,30 @@ class _Compared(msgspec.Struct):
     max_difference: dict[str, float | None]
 
 
-def compare(x: Any, y: Any, **options: Any) -> Call[Compared]:
+def compare(x: Any = None, y: Any = None, **options: Any) -> Call[Compared]:
     """Fit by each of `methods`, all three by default."""
     found = msgspec.json.decode(
         (yield from _data("compare", "compare", x, y, options, {})), type=_Compared
     )
     results = {method: _either(raw, Fit, Failure) for method, raw in found.results.items()}
-    return Compared(
-        {k: _as_if_json(v) if isinstance(v, Fit) else v for k, v in results.items()},
-        found.max_difference,
-    )
+    return Compared(results, found.max_difference)
 
 
-def plot(x: Any, y: Any, **options: Any) -> Call[bytes]:
+def plot(x: Any = None, y: Any = None, **options: Any) -> Call[bytes]:
     """Draw a `kind` of picture (fit, loss, compare or diagnostics) in a `format` (svg or png)."""
     picture = {name: options.pop(name, None) for name in ("kind", "format", "narrow")}
     return (yield from _data("plot", "plot", x, y, options, picture))
 
 
-def fit_table(file: str | Path, target: str, **options: Any) -> Call[Fit]:
-    """Fit from a file, streamed from disk. The options are those of POST /fit/table."""
+def _is_table(given: Any) -> bool:
+    paths = isinstance(given, list | tuple) and given and isinstance(given[0], str | Path)
+    return not (paths or isinstance(given, str | Path))
+
+
+def fit_table(file: Any, target: str, **options: Any) -> Call[Fit]:
+    """Fit from a data frame, or a file streamed from disk, with the options of POST /fit/table."""
+    if _is_table(file):
+        return (yield from fit(data=file, target=target, **options))
     new = _new_rows(options)
     body = yield _upload("fit/table", file, {"target": target, **options})
     return (yield from _predicting(msgspec.json.decode(body, type=Fit), new))
@@ -184,13 +194,18 @@ class _Batch(msgspec.Struct):
     columns: list[ColumnReading] | None = None
 
 
-def fit_batch(series: Sequence[Mapping[str, Any]] | str | Path, **options: Any) -> Call[Batch]:
-    """Fit each of a list of {id, x, y}, or each group of a file that `group_by` divides."""
+def fit_batch(series: Any = None, **options: Any) -> Call[Batch]:
+    """Fit each of a list of {id, x, y}, or each `group_by` group of a frame or file."""
     if isinstance(series, str | Path):
-        request = _upload("fit/batch", series, options)
+        body = yield _upload("fit/batch", series, options)
+    elif "target" in options or "group_by" in options:
+        body = yield from _data(
+            "fit/batch", "fit/batch", None, None, {"data": series} | options, {}
+        )
     else:
-        request = _json("fit/batch", {"series": series, **options})
-    found = msgspec.json.decode((yield request), type=_Batch)
+        each = list(map(encoding.series, series)) if isinstance(series, list | tuple) else series
+        body = yield _json("fit/batch", {"series": each, **options})
+    found = msgspec.json.decode(body, type=_Batch)
     return Batch(
         [_either(raw, SeriesFit, SeriesFailure) for raw in found.results],
         found.warnings,

@@ -1,122 +1,88 @@
-"""One column's cells from a list, a NumPy array, or a pandas, polars or Arrow series."""
+"""A column's cells as they arrived, before any text has been given a meaning."""
 
-import datetime
-import decimal
-import math
-import struct
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
-from fitline.data import times
-from fitline.data.readings import Raw, number_label
-from fitline.data.table import title
-from fitline.errors import InputError
+EXACT = 2**53  # every integer up to here is a float64
 
 
-def is_list(value: Any) -> bool:
-    if type(value) is list:
-        return True
-    sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
-    return sized and not isinstance(value, str | bytes | dict | set | frozenset)
+@dataclass(slots=True)
+class Text:
+    """Cells of text. An absent cell is the empty string."""
+
+    cells: list[str]
+    codes: NDArray[Any] | None = None  # where cells repeat: each row's place among them
+    typed: NDArray[np.bool_] | None = None  # the cells that were true numbers, so have no marks
+    declared: bool = False  # whether the column's type says that these are categories
+    ordered: bool = False  # and whether it says that `cells` is their order
+
+    def __len__(self) -> int:
+        return len(self.cells if self.codes is None else self.codes)
+
+    def __getitem__(self, rows: Any) -> "Text":
+        if self.codes is not None:
+            return replace(self, codes=self.codes[rows])
+        cells = self.cells[rows] if type(rows) is slice else [self.cells[k] for k in rows.tolist()]
+        return Text(cells, None, None if self.typed is None else self.typed[rows])
+
+    def at(self, row: int) -> str:
+        return self.cells[row if self.codes is None else self.codes[row]]
+
+    def expanded(self) -> "Text":
+        """With a cell for each row."""
+        return self if self.codes is None else Text(self.cells, None, self.typed)[self.codes]
+
+    def encoded(self) -> "Text":
+        """With each distinct cell once."""
+        if self.codes is not None:
+            return self
+        return Text(*factorise(self.cells))
 
 
-def packed(values: Sequence[Any]) -> np.ndarray | None:
-    """Plain numbers as an array, or None. This is three times as fast as np.array."""
-    try:
-        return np.frombuffer(struct.pack(f"{len(values)}d", *values))
-    except (struct.error, OverflowError):
-        return None
+@dataclass(slots=True)
+class Zoned:
+    """Times in UTC, and the zone that their type names."""
+
+    values: NDArray[Any]
+    zone: str
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Zoned":
+        return Zoned(self.values[rows], self.zone)
 
 
-def of(values: Any, name: str, field: str, first_row: int = 0) -> Raw:
-    if type(values) is np.ndarray and values.ndim:
-        return _of_array(values, name, field)
-    if not is_list(values):
-        raise InputError(
-            "invalid_value", f"{title(name, field)} must be a list, one value per row.", field
-        )
-    if isinstance(values, list):
-        return _of_list(values, name, field, first_row)
-    if isinstance(values, pl.Series):
-        return _of_series(values, name, field)
-    if isinstance(getattr(values, "dtype", None), np.dtype):
-        return _of_array(values, name, field)
-    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        import pyarrow as pa
-
-        array = pa.chunked_array(values if hasattr(values, "__arrow_c_stream__") else [values])
-        if pa.types.is_timestamp(array.type):  # as UTC: polars knows no zones such as +05:30
-            array = array.cast(pa.timestamp(array.type.unit))
-        return _of_series(pl.Series(array), name, field)
-    return _of_list(list(values), name, field)
+Cells = NDArray[Any] | Text | Zoned  # an array holds numbers, datetime64 or timedelta64
 
 
-def _of_array(values: Any, name: str, field: str) -> Raw:
-    if isinstance(values, np.ma.MaskedArray):
-        return _of_list(values.tolist(), name, field)
-    array = np.asarray(values)
-    if array.ndim == 1 and array.dtype.kind in "fiuM":
-        return array
-    if array.ndim == 1 and array.dtype.kind == "b":
-        return array.astype(np.int64)
-    if array.ndim == 1 and array.dtype.kind == "m":
-        return array / np.timedelta64(1, "s")
-    return _of_list(array.tolist(), name, field)
+def factorise(items: list[Any]) -> tuple[list[Any], NDArray[np.int64]]:
+    """The distinct items in order of appearance, and each item's place among them."""
+    places = {item: k for k, item in enumerate(dict.fromkeys(items))}
+    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
 
 
-def _of_series(series: pl.Series, name: str, field: str) -> Raw:
-    kind = series.dtype
-    if kind in (pl.String, pl.Categorical, pl.Enum):
-        return series.cast(pl.String)
-    if kind in (pl.Date, pl.Datetime):
-        return times.in_utc(series).to_numpy()
-    if kind in (pl.Float64, pl.Float32, pl.Duration) or (
-        kind == pl.Int64 and not series.has_nulls()
-    ):
-        return _of_array(series.to_numpy(), name, field)
-    if kind.is_numeric() or kind in (pl.Boolean, pl.Null):
-        return series.cast(pl.Float64).to_numpy()
-    if kind == pl.Object:
-        return _of_list(series.to_list(), name, field)
-    detail = f"{title(name, field)} holds {kind.base_type()} values, which a fit cannot use."
-    raise InputError("invalid_value", f"{detail} Convert them to numbers, dates or text.", field)
+def number_label(value: Any) -> str:
+    return str(value).removesuffix(".0")
 
 
-def _of_list(values: list[Any], name: str, field: str, first_row: int = 0) -> Raw:
-    if (numbers := packed(values)) is not None:
-        return numbers
-    kinds = set(map(type, values))
-    if kinds <= {float, int, bool, type(None)}:
-        numbers = packed([math.nan if value is None else value for value in values])
-        if numbers is not None:
-            return numbers
-    if not kinds <= {str, type(None)}:
-        values = [_text(value, row, name, field) for row, value in enumerate(values, first_row)]
-    try:
-        return pl.Series(values, dtype=pl.String)
-    except (UnicodeError, TypeError):
-        detail = f"{title(name, field)} holds text that is not valid Unicode. Correct it."
-        raise InputError("invalid_value", detail, field) from None
+def as_text(cells: Cells) -> Text:
+    """Typed values as the labels of categories."""
+    if isinstance(cells, Text):
+        return cells
+    every = cells.values if isinstance(cells, Zoned) else cells
+    values, codes = np.unique(every, return_inverse=True)
+    if values.dtype.kind == "M":
+        labels = np.datetime_as_string(values, unit="auto").tolist()
+    else:
+        numbers = values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values + 0
+        labels = list(map(number_label, numbers.tolist()))
+    return Text(["" if label in ("nan", "NaT") else label for label in labels], codes)
 
 
-def _text(value: Any, row: int, name: str, field: str) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, int | np.integer | np.bool_):
-        return str(int(value)) if int(value).bit_length() < 1030 else "inf"
-    if isinstance(value, float | np.floating | decimal.Decimal):
-        return number_label(float(value))
-    if isinstance(value, datetime.date | np.datetime64) or type(value).__name__ == "NAType":
-        return str(value)
-    where = f"Row {row} of {title(name, field)}"
-    if is_list(value) or isinstance(value, dict):
-        detail = (
-            f"{where} is a list or an object where one value belongs. "
-            "Give every row the same shape."
-        )
-        raise InputError("shape_mismatch", detail, field, row)
-    detail = f"{where} is a {type(value).__name__}. Send a number, a time or text."
-    raise InputError("invalid_value", detail, field, row)
+def categories(labels: Cells, codes: np.ndarray, ordered: bool) -> Text:
+    """Declared categories. A code of -1 is missing."""
+    return Text([*as_text(labels).expanded().cells, ""], codes, None, True, ordered)

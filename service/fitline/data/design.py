@@ -1,6 +1,7 @@
 """The design: which terms a model has, and how a table's columns become them."""
 
 from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any
 
@@ -10,18 +11,12 @@ from numpy.typing import NDArray
 from fitline import limits
 from fitline.core import dd
 from fitline.core.rows import Rows, Term, rows_of
+from fitline.data.cells import EXACT
+from fitline.data.formats import SECONDS
 from fitline.data.table import Column, Table
 from fitline.errors import InputError, listing, quote
 from fitline.schemas.model import Feature
 
-SECONDS = {
-    "second": 1,
-    "minute": 60,
-    "hour": 3600,
-    "day": 86_400,
-    "week": 604_800,
-    "year": 31_557_600,
-}
 NAME_ROOM = 500_000  # each name is repeated for every level, and several times in an answer
 
 
@@ -55,7 +50,7 @@ class Design:
                     self.names.append(feature.name if power == 1 else f"{feature.name}^{power}")
         self.power = np.array([0, *(term.power for term in self.terms), 1])
         self.numeric = all(feature.kind == "number" for feature in features)
-        self.origins = np.array([[feature.origin for feature in features]])  # as a stack of one
+        self.origins = np.array([[*(f.origin for f in features), 0]])  # y's is last
         self.factors = [
             name if term.level < 0 else f"[{name}]"
             for name, term in zip(self.names, self.terms, strict=True)
@@ -64,25 +59,55 @@ class Design:
     def shifts(self, origins: NDArray[np.int64]) -> dd.Wide:
         """What `rows` took off each entry of z, in the user's units."""
         shifts = np.zeros((len(origins), len(self.power)), np.complex128)
-        if not self.numeric:
-            shifts[:, 1:-1] = origins[:, [term.column for term in self.terms]]
-            shifts = dd.divide_rows(shifts, np.full(len(shifts), SECONDS[self.time_unit]))
+        if origins.any():
+            own = origins[:, [*(term.column for term in self.terms), -1]]
+            shifts[:, 1:] = own - own % 1024 + 1j * (own % 1024)  # two floats hold any int64
+            kinds = [self.features[term.column].kind for term in self.terms]
+            units = [1, *(SECONDS[self.time_unit] if each == "time" else 1 for each in kinds), 1]
+            shifts = dd.wide(dd.divide_rows(dd.total([shifts]).T, units).T)
         return shifts
 
     def rows(self, table: Table, origins: NDArray[np.int64]) -> Rows:
         columns: Any = table.matrix
-        if columns is None:
+        y, weights = table.y and table.y.values, table.weights and table.weights.values
+        shifted = origins.any()
+        if columns is None or shifted:
             columns = [column.values for column in table.features]
-        for k, feature in enumerate(() if self.numeric else self.features):
+        for k, feature in enumerate(self.features if shifted or not self.numeric else ()):
+            starts = np.repeat(origins[:, k], np.diff(table.offsets))
             if feature.kind == "time":
-                starts = np.repeat(origins[:, k], np.diff(table.offsets))
                 columns[k] = _since(columns[k], starts) / SECONDS[self.time_unit]
             elif feature.kind == "category":
                 columns[k] = _level_codes(table, table.features[k], feature.levels)
-        y, weights = table.y, table.weights
-        return rows_of(
-            columns, self.terms, y and y.values, weights and weights.values, table.offsets
-        )
+            elif origins[:, k].any():
+                columns[k] = _less(columns[k], starts)
+        if y is not None and origins[:, -1].any():
+            y = _less(y, np.repeat(origins[:, -1], np.diff(table.offsets)))
+        return rows_of(columns, self.terms, y, weights, table.offsets)
+
+
+def origins_of(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64] | int:
+    """For each series, the first value if all are large whole numbers that lie close together.
+
+    Such numbers, like timestamps in microseconds, are exact. Left as they are, their differences
+    would pass for the rounding of a float.
+    """
+    if not len(values) or (len(offsets) == 2 and not abs(values[0]) >= 2**31):
+        return 0
+    first, last = values[offsets[:-1]].astype(float), values[offsets[1:] - 1].astype(float)
+    chosen = (np.abs(first) >= 2**31) & (np.abs(last - first) <= 1e-5 * np.abs(first))
+    if chosen.any():
+        near = np.abs(values - np.repeat(first, np.diff(offsets))) <= 1e-3 * np.abs(values)
+        exact = values.dtype.kind == "i" or (values % 1 == 0) & (np.abs(values) < EXACT)
+        chosen &= np.logical_and.reduceat(near & exact, offsets[:-1])
+    return np.where(chosen, values[offsets[:-1]], 0).astype(np.int64)
+
+
+def _less(values: NDArray[Any], origins: NDArray[np.int64]) -> NDArray[np.float64]:
+    """In two steps that are each exact near the origin, and cannot overflow far from it."""
+    if values.dtype.kind == "i":
+        return ((values >> 11) - (origins >> 11)) * 2048.0 + ((values & 2047) - (origins & 2047))
+    return (values - (origins - origins % 2048).astype(float)) - origins % 2048
 
 
 def design_of(features: Sequence[Feature], time_unit: str, field: str) -> Design:
@@ -108,16 +133,17 @@ def _since(times: NDArray[Any], origins: NDArray[np.int64]) -> NDArray[np.float6
     return (whole.astype(np.int64) - origins) + fraction
 
 
-def _as_number(label: str) -> float | str:
+def _as_number(label: str) -> Decimal | str:
+    """Exact, so that long ids stay apart."""
     try:
-        return float(label)
-    except ValueError:
+        return number if (number := Decimal(label)).is_finite() else label
+    except InvalidOperation:
         return label
 
 
 def _level_codes(table: Table, column: Column, levels: Sequence[str]) -> NDArray[np.int64]:
     labels = column.labels or []
-    places: dict[str | float, int] = {_as_number(level): k for k, level in enumerate(levels)}
+    places: dict[str | Decimal, int] = {_as_number(level): k for k, level in enumerate(levels)}
     places |= {level: k for k, level in enumerate(levels)}
     # A level that was "1.0" in a file is 1 in JSON.
     known = [places.get(label, places.get(_as_number(label), -1)) for label in labels]

@@ -1,22 +1,19 @@
-"""Choose how to read a column from what its cells have in common, or say why there is no way."""
+"""Try a column's cells in every format that might fit, and keep a tally. Tallies merge."""
 
-import re
+import zlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from fitline import work
-from fitline.data import numbers, readings, times
-from fitline.data.readings import CATEGORY, COMMA, FLAGS, PLAIN, POINT, Raw, Reading, Rules
-from fitline.data.table import Column, title
-from fitline.errors import InputError, listing, quote
+from fitline.data import formats
+from fitline.data.cells import EXACT, Cells, Text, Zoned
+from fitline.data.formats import COMMA, DURATION, EPOCH, ISO, POINT, WHOLE, Rules
+from fitline.data.notation import numbers, patterns, shapes
+from fitline.data.notation.shapes import Shaped, Traits
+from fitline.schemas.model import Format
 
-SAMPLE = 1000  # cells to guess from. The rest check the guess as they are read
-_DECIMAL = re.compile(
-    r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))"
-)  # a point that cannot mark thousands
+MOST_TRAITS = 100  # of one kind: there are this many two-digit years
 
 
 class Cell(NamedTuple):
@@ -26,88 +23,151 @@ class Cell(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """How one reading fared on a column."""
+    """How one format fared."""
 
     fits: int
-    first_fit: Cell | None
     first_odd: Cell | None
-    checksum: int = 0  # of the values, to tell whether two readings differ
-    units: frozenset[str] = frozenset()
+    traits: Traits
+    checksum: int = 0  # of the values, to tell whether two formats read the cells differently
+
+    def trait(self, name: str) -> frozenset[Any]:
+        return self.traits.get(name, frozenset())
 
 
 class Evidence(NamedTuple):
     filled: int
     first: Cell | None
-    tallies: dict[Reading, Tally]
-    typed: bool = False
+    tallies: dict[Format, Tally]
+    first_value: Cell | None = None  # the first cell that cannot be a label
+    timelike: int = 0  # how many cells start like a date or a time
+    declared: bool = False  # whether the column's type says that it holds categories
 
-    def tally(self, reading: Reading) -> Tally:
-        return self.tallies.get(reading) or Tally(0, None, self.first)
+    def tally(self, format: Format) -> Tally:
+        return self.tallies.get(format) or Tally(0, self.first, {})
 
-    def fits(self, reading: Reading) -> bool:
-        return reading in self.tallies and self.tallies[reading].first_odd is None
-
-
-def gather(raw: Raw, rules: Rules, first_row: int = 0, file: str = "") -> Evidence:
-    if not isinstance(raw, pl.Series):
-        present = ~np.isnan(raw)
-        if not present.any():
-            return Evidence(0, None, {})
-        first = Cell(first_row + int(present.argmax()), str(raw[present.argmax()]), file)
-        kinds = [readings.ISO] if raw.dtype.kind == "M" else [PLAIN, POINT, COMMA]
-        tally = Tally(int(present.sum()), first, None)
-        return Evidence(tally.fits, first, dict.fromkeys(kinds, tally), typed=True)
-
-    if obvious := _obvious(raw, rules):
-        first = Cell(first_row, raw[0][:200], file)
-        tally = Tally(len(raw), first, None, 0, frozenset([""]))
-        return Evidence(len(raw), first, dict.fromkeys(obvious, tally))
-
-    cells = readings.cleaned(raw, rules)
-    text, rows = cells.drop_nulls(), cells.is_not_null().arg_true()
-    if text.is_empty():
-        return Evidence(0, None, {})
-
-    def first_where(chosen: pl.Series) -> Cell | None:
-        index = chosen.arg_max() if chosen.any() else None
-        return None if index is None else Cell(first_row + rows[index], text[index][:200], file)
-
-    tallies: dict[Reading, Tally] = {}
-    first = Cell(first_row + rows[0], text[0][:200], file)
-    has_digits = text.str.contains(r"\d").any()
-    for reading in readings.candidates(rules) if has_digits else [FLAGS] * rules.loose:
-        if _hopeless(reading, tallies, text):
-            continue
-        values, units = readings.parse(text, reading, rules)
-        checksum = int(values.hash().sum() or 0) if reading.style else 0
-        if values.count() == len(text):
-            tallies[reading] = Tally(len(text), first, None, checksum, frozenset(units))
-        elif values.count():
-            places = first_where(values.is_not_null()), first_where(values.is_null())
-            tallies[reading] = Tally(values.count(), *places, checksum, frozenset(units))
-    return Evidence(len(text), first, tallies)
+    def fits(self, format: Format) -> bool:
+        return format in self.tallies and self.tallies[format].first_odd is None
 
 
-def _obvious(cells: pl.Series, rules: Rules) -> list[Reading]:
-    """The readings of a column of plain numbers, which is most columns, at a glance."""
-    if not rules.loose or rules.spelling.model_fields_set or cells.is_empty():
-        return []
-    if not cells.cast(pl.Int64, strict=False).has_nulls():
-        return [PLAIN, POINT, COMMA]
-    decimals = any(_DECIMAL.fullmatch(cell or "") for cell in cells.head(20))
-    return [PLAIN, POINT] if decimals and not numbers.plain(cells).has_nulls() else []
+NONE = Evidence(0, None, {})
+Locate = Callable[[int, str], Cell]  # from a cell's index and text
+Values = dict[Format, np.ndarray]
 
 
-def _hopeless(reading: Reading, tallies: dict[Reading, Tally], text: pl.Series) -> bool:
-    """Whether an earlier reading fits every cell, and this one cannot rival it."""
-    settled = [earlier for earlier, tally in tallies.items() if tally.first_odd is None]
-    if reading == COMMA and PLAIN in settled:
-        return not text.str.contains(
-            r"^[-+]?(?:[0-9]+(?:e-?[0-9]+)?|[1-9][0-9]{0,2}\.[0-9]{3})$"
-        ).all()
-    if reading.kind == "time" and settled:
-        return not {reading.style, settled[0].style} <= set(times.RIVALS)
-    return False
+def gather(
+    cells: Cells, rules: Rules, locate: Locate = Cell, kept: Values | None = None
+) -> Evidence:
+    """`kept` receives the values that each format read from text, to spare reading them again."""
+    options = formats.candidates(rules.decimal, rules.date_format)
+    if not isinstance(cells, Text):
+        return _of_typed(cells, rules, options, locate, kept)
+    text = shapes.shaped(cells, rules.missing)
+    readers = [formats.readers_of(shape, rules.thousands, options) for shape in text.shapes]
+    tried = frozenset().union(*readers)
+    if cells.codes is not None:  # labels need no cell for each row
+        text = text._replace(cells=cells.expanded().cells, codes=text.codes[cells.codes])
+        text = formats.shaped(cells, rules) if tried else text
+    return _of_text(text, tried, rules, locate, kept)._replace(declared=cells.declared)
+
+
+def _of_text(
+    text: Shaped, tried: frozenset[Format], rules: Rules, locate: Locate, kept: Values | None
+) -> Evidence:
+    counts = np.bincount(text.codes, minlength=len(text.shapes)).tolist()
+    present = [shape if count else "" for shape, count in zip(text.shapes, counts, strict=True)]
+
+    def count(test: Callable[[str], Any]) -> int:
+        return sum(n for shape, n in zip(present, counts, strict=True) if shape and test(shape))
+
+    def at(index: int) -> Cell:
+        return locate(index, text.cells[index][:200])
+
+    def first(test: Callable[[str], Any]) -> Cell | None:
+        chosen = [bool(shape and test(shape)) for shape in present]
+        if not any(chosen):
+            return None
+        return at(0 if chosen[text.codes[0]] else int(text.where(chosen).argmax()))
+
+    filled, tallies = count(bool), {}
+    for format in tried:
+        values, traits = formats.parse(text, format, rules)
+        odd = formats.unfit(text, values, rules)
+        if len(odd) < filled:
+            if not len(odd):
+                traits |= _doubts(text, values, format)
+            checksum = zlib.crc32(values.tobytes()) if len(tried) > 1 else 0
+            tallies[format] = Tally(
+                filled - len(odd), at(int(odd[0])) if len(odd) else None, traits, checksum
+            )
+            if kept is not None:
+                kept[format] = values
+    if "0000-00" in present and ISO in tallies:
+        seasons = {_is_season(cell) for cell in text.cells if cell}
+        tallies[ISO].traits["season"] = frozenset(seasons)
+    return Evidence(
+        filled,
+        first(bool),
+        tallies,
+        first(lambda shape: formats.is_value(shape, rules)),
+        count(_is_timelike),
+    )
+
+
+def _is_timelike(shape: str) -> bool:
+    return "0" in shape and bool(patterns.TIMELIKE.match(shape))
+
+
+def _is_season(cell: str) -> bool:
+    """Such as 2008-09: a year, and the end of the next."""
+    return shapes.shape_of(cell) == "0000-00" and (int(cell[:4]) + 1) % 100 == int(cell[5:])
+
+
+def _doubts(text: Shaped, values: np.ndarray, format: Format) -> Traits:
+    """What may tell against a format that fits every cell."""
+    if format == EPOCH:  # from 1973 on. Smaller numbers are seldom times
+        return {"recent": frozenset([not (values < np.datetime64(10**8, "s")).any()])}
+    if format.style == patterns.MONTH_DIGITS:
+        return {"calendar_year": frozenset(cell[:4] for cell in text.cells if cell)}
+    if format != POINT or not all(
+        numbers.template(shape, ",", None) for shape in text.shapes if shape
+    ):
+        return {}
+    # Every point could mark thousands. These are the signs that it does: see `type_inference`.
+    bare = text.where(["." not in shape and "," not in shape for shape in text.shapes])
+    sizes = np.abs(values)
+    marked = sizes[~bare]
+    signs = {
+        "tens": (sizes[bare] >= 10).any(),
+        "hundreds": (sizes[bare] >= 100).any(),
+        "padded": (np.rint(marked * 1000) % 10 == 0).any(),
+        "large": (marked >= 100).any(),
+    }
+    return {"signs": frozenset(name for name, shown in signs.items() if shown)}
+
+
+def _of_typed(
+    cells: Any, rules: Rules, options: Sequence[Format], locate: Locate, kept: Values | None
+) -> Evidence:
+    """A true number, duration or time fits every format of its kind, since it has no spelling."""
+    values = cells.values if isinstance(cells, Zoned) else cells
+    present = ~np.isnan(values)
+    if not (filled := int(np.count_nonzero(present))):
+        return NONE
+    index = int(present.argmax())
+    first, traits = locate(index, str(values[index])), {}
+    fitting = [POINT, COMMA] if values.dtype.kind != "m" else [DURATION]
+    if values.dtype.kind == "M":
+        fitting = [ISO, *(each for each in options if each.kind == "time")]
+        traits = {"zone": frozenset([getattr(cells, "zone", rules.time_zone or "")])}
+    elif values.dtype.kind == "i" and abs(int(values[index])) >= EXACT:
+        traits = {"style": frozenset([WHOLE])}
+    tallies = dict.fromkeys(fitting, Tally(filled, None, traits | {"typed": frozenset([True])}))
+    if values.dtype.kind in "fi" and (rules.tabular or rules.date_format):
+        start = formats.shaped(values[index : index + 1], rules)
+        dates = formats.readers_of(start.shapes[0], None, tuple(options)) - {POINT, COMMA}
+        if dates := frozenset(f for f in dates if not np.isnan(formats.parse(start, f, rules)[0])):
+            tallies |= _of_text(formats.shaped(values, rules), dates, rules, locate, kept).tallies
+    return Evidence(filled, first, tallies, first)
 
 
 def merge(parts: Sequence[Evidence]) -> Evidence:
@@ -117,137 +177,35 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
         return next(filter(None, cells), None)
 
     tallies = {}
-    for reading in dict.fromkeys(reading for part in parts for reading in part.tallies):
-        fits, first_fits, first_odds, checksums, units = zip(
-            *(part.tally(reading) for part in parts), strict=True
+    for format in {format for part in parts for format in part.tallies}:
+        same = [part.tally(format) for part in parts]
+        traits = {
+            name: frozenset(sorted(set().union(*(each.trait(name) for each in same)))[:MOST_TRAITS])
+            for name in {name for each in same for name in each.traits}
+        }
+        tallies[format] = Tally(
+            sum(each.fits for each in same),
+            earliest(each.first_odd for each in same),
+            traits,
+            sum(each.checksum for each in same),
         )
-        joined = frozenset(sorted(frozenset().union(*units))[:3])
-        tallies[reading] = Tally(
-            sum(fits), earliest(first_fits), earliest(first_odds), sum(checksums), joined
-        )
-    typed = all(part.typed for part in parts if part.filled)
-    return Evidence(sum(p.filled for p in parts), earliest(p.first for p in parts), tallies, typed)
+    return Evidence(
+        sum(part.filled for part in parts),
+        earliest(part.first for part in parts),
+        tallies,
+        earliest(part.first_value for part in parts),
+        sum(part.timelike for part in parts),
+        any(part.declared for part in parts),
+    )
 
 
 def forgiven(evidence: Evidence) -> Evidence:
-    """As if the cells that do not fit the majority's reading were not there."""
+    """As if the cells that do not fit the majority's format were not there."""
     most = max((tally.fits for tally in evidence.tallies.values()), default=0)
+    if most < evidence.filled / 2:
+        return evidence
     tallies = {
-        reading: tally._replace(first_odd=None)
-        if tally.fits == most > evidence.filled / 2
-        else tally
-        for reading, tally in evidence.tallies.items()
+        format: tally._replace(first_odd=None) if tally.fits == most else tally
+        for format, tally in evidence.tallies.items()
     }
     return evidence._replace(tallies=tallies)
-
-
-def _decimal_mark(columns: Iterable[Evidence]) -> Reading | None:
-    """POINT or COMMA, if some columns can only be read that way and none the other."""
-    shown = {
-        POINT if column.fits(POINT) else COMMA
-        for column in columns
-        if column.fits(POINT) != column.fits(COMMA)
-    }
-    return shown.pop() if len(shown) == 1 else None
-
-
-class Wanted(NamedTuple):
-    """A column to read. `kind` is set where its role or a model has settled that."""
-
-    name: str
-    field: str
-    kind: str | None = None
-
-
-def decide(
-    column: Wanted,
-    evidence: Evidence,
-    rules: Rules,
-    others: Callable[[], Iterable[Evidence]] = list,
-) -> Reading:
-    """`others` gives the evidence of the file's other columns, which may show its decimal mark."""
-    if column.kind == "category":
-        return readings.NAMED_CATEGORY
-    options = [*readings.candidates(rules), FLAGS]
-    options = [reading for reading in options if column.kind in (None, reading.kind)]
-    fitting = [reading for reading in options if evidence.fits(reading)]
-    if evidence.filled == 0:
-        return readings.EMPTY._replace(kind=column.kind or "number")
-    own = next(iter(evidence.tallies), CATEGORY)
-    if evidence.typed and evidence.fits(own) and column.kind in (None, own.kind):
-        return own
-    if not fitting:
-        if column.kind is None and not evidence.tallies.keys() - {FLAGS}:
-            return CATEGORY
-        raise _odd_cell(column, evidence, options, rules)
-
-    def differ(one: Reading, other: Reading) -> bool:
-        both = one in fitting and other in fitting
-        return both and evidence.tallies[one].checksum != evidence.tallies[other].checksum
-
-    reading = fitting[0]
-    if any(differ(reading, Reading("time", order)) for order in times.RIVALS):
-        remedy = "date_format, such as %d/%m/%Y or %m/%d/%Y"
-        raise _ambiguous(
-            column, evidence, "its day, month and year in two orders", "date_format", remedy
-        )
-    if reading.kind == "number" and differ(POINT, COMMA):
-        english = evidence.tallies[POINT].units & {"$", "£"} or (
-            reading == PLAIN and rules.delimiter != ";"
-        )
-        if (mark := _decimal_mark(others())) is None and not english:
-            remedy = 'decimal to "." or ",", or set thousands'
-            raise _ambiguous(
-                column, evidence, "a decimal mark or a thousands mark", "decimal", remedy
-            )
-        reading = COMMA if mark == COMMA else reading
-    elif reading == PLAIN and COMMA in fitting and rules.delimiter != ",":
-        return readings.WHOLE
-    units = set(evidence.tallies[reading].units)
-    if (unit := readings.common_unit(units)) is None:
-        named = listing(sorted(each or "no unit" for each in units))
-        detail = f"The numbers in {title(*column[:2])} carry different units: {named}. Use one unit"
-        other = ", or name the column in categorical." if column.kind is None else "."
-        raise InputError("invalid_value", detail + other, column.field)
-    return reading._replace(unit=unit)
-
-
-def _ambiguous(
-    column: Wanted, evidence: Evidence, doubt: str, field: str, remedy: str
-) -> InputError:
-    example = quote(evidence.first.text if evidence.first else "")
-    detail = f"Every value in {title(*column[:2])}, such as {example}, can be read with {doubt}."
-    return InputError("ambiguous_format", f"{detail} Set {remedy}.", field)
-
-
-def _odd_cell(
-    column: Wanted, evidence: Evidence, options: list[Reading], rules: Rules
-) -> InputError:
-    reading = max(options, key=lambda reading: evidence.tally(reading).fits)
-    tally, what = evidence.tally(reading), "a date" if reading.kind == "time" else "a number"
-    if column.kind is None and tally.fits * 2 < evidence.filled:
-        cell, problem = tally.first_fit, f"is {what} in a column of words"
-    else:
-        cell, problem = tally.first_odd, f"is not {what}"
-        problem += " written like the column's others" if tally.fits else ""
-    assert cell is not None
-    remedies = ["Correct it"]
-    remedies += ["list it in na_values if it means missing"] * rules.loose
-    remedies += ["name the column in categorical"] * (column.kind is None)
-    where = f"Row {cell.row} of {title(*column[:2])}"
-    detail = f"{where}, {quote(cell.text)}, {problem}. {', or '.join(remedies)}."
-    return InputError("invalid_value", detail, column.field, cell.row, cell.file)
-
-
-def read_column(name: str, field: str, kind: str | None, raw: Raw) -> Column:
-    """Read a column of a request, which is all at hand."""
-    if isinstance(raw, np.ndarray) and raw.dtype.kind != "M" and kind in (None, "number"):
-        return Column(name, field, raw)
-    work.current.get().expect(3e6 + 100 * len(raw))  # text costs a millisecond, however short
-    column, rules = Wanted(name, field, kind), Rules()
-    try:
-        reading = decide(column, gather(raw[:SAMPLE], rules), rules)
-        return readings.convert(column.name, column.field, raw, reading, rules)
-    except (readings.Misfit, InputError):
-        reading = decide(column, gather(raw, rules), rules)
-        return readings.convert(column.name, column.field, raw, reading, rules)

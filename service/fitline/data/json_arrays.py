@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 
 from fitline import parallel, work
-from fitline.data import cells, shapes
-from fitline.data.shapes import Named
+from fitline.data import arrays, frames, json_text
+from fitline.data.cells import EXACT, Text
+from fitline.data.frames import Named
 from fitline.errors import InputError
 
 PIECE = 400_000
@@ -49,11 +49,18 @@ def read(field: str, text: memoryview) -> Named | None:
     ending = _BREAKS.get(first_byte(text))
     end = ending and ending.search(text)
     try:
-        item = orjson.loads(text[1 : end.end() - 1]) if end else 0
-        parts = parallel.spread(lambda run: _numbers(run, item) or _anything(field, run), runs)
-    except (InputError, orjson.JSONDecodeError):
+        item = json_text.loads(bytes(text[1 : end.end() - 1])) if end else 0
+        parts = parallel.spread(
+            lambda run: _exact(_numbers(run, item)) or _anything(field, run), runs
+        )
+    except InputError:
         return None
     return _joined(parts) if all(part.names == parts[0].names for part in parts) else None
+
+
+def _exact(named: Named | None) -> Named | None:
+    """A long integer may be an id, which a float would merge with its neighbours."""
+    return None if named is None or max(named.values.max(), -named.values.min()) >= EXACT else named
 
 
 def _numbers(piece: memoryview, item: Any) -> Named | None:
@@ -74,23 +81,28 @@ def _numbers(piece: memoryview, item: Any) -> Named | None:
         # polars wraps a bare number in a list.
         if rows.has_nulls() or not item or (len(item) == 1 and text.count(b"[") != len(rows) + 1):
             return None
-        return shapes.columns_of(rows.list.to_array(len(item)).to_numpy(), "x")
+        return frames.columns_of(rows.list.to_array(len(item)).to_numpy(), "x")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
 
 
 def _anything(field: str, piece: memoryview) -> Named:
-    named = shapes.columns_of(orjson.loads(listed(piece)), field)
+    named = frames.columns_of(json_text.loads(listed(piece)), field)
     columns = zip(named.names, named.values, strict=True)
-    return named._replace(values=[cells.of(values, name, field) for name, values in columns])
+    return named._replace(values=[arrays.cells_of(values, name, field) for name, values in columns])
 
 
 def _joined(parts: list[Named]) -> Named | None:
     if all(isinstance(part.values, np.ndarray) for part in parts):
         return parts[0]._replace(values=np.concatenate([part.values.T for part in parts]).T)
-    columns = []
+    columns: list[Any] = []
     for same in zip(*(part.values for part in parts), strict=True):
-        if len({type(each) for each in same}) > 1:  # numbers here and text there
+        if all(isinstance(each, Text) and each.typed is None for each in same):
+            columns.append(Text([cell for each in same for cell in each.cells]))
+        elif any(isinstance(each, Text) for each in same):  # numbers here and text there
             return None
-        columns.append(np.concatenate(same) if isinstance(same[0], np.ndarray) else pl.concat(same))
+        else:
+            columns.append(np.concatenate(same))
+            if columns[-1].dtype == float and (np.abs(columns[-1]) >= EXACT).any():
+                return None
     return parts[0]._replace(values=columns)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-import orjson
+import numpy as np
 
 from fitline import limits, work
 from fitline.data import json_arrays, json_text
@@ -11,7 +11,7 @@ from fitline.errors import InputError, quote
 
 LARGE = 400_000  # bytes. Below this, making the Python objects costs less than avoiding them
 LONGEST_OPTION = 2**21
-ARRAYS = {"x", "X", "y", "Y", "weights", "predict_at", "predict_weights"}
+ARRAYS = {"data", "x", "X", "y", "Y", "weights", "predict_at", "predict_weights"}
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -19,7 +19,7 @@ def load(body: bytes | bytearray) -> dict[str, Any]:
     if len(body) <= LARGE:
         request = json_text.loads(bytes(body))
     elif (fields := _fields(body) or _fields(_without_nan(body))) is not None:
-        return {name: _field(name, memoryview(text)) for name, text in fields.items()}
+        return {name: field_of(name, memoryview(text)) for name, text in fields.items()}
     else:
         request = _objects(body)
     if not isinstance(request, dict):
@@ -35,9 +35,21 @@ def _objects(text: bytes | bytearray | memoryview) -> Any:
 
 def _fields(text: bytes | bytearray | memoryview) -> dict[str, msgspec.Raw] | None:
     try:
-        return _FIELDS.decode(text)
+        fields = _FIELDS.decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return None
+    # The object again with a 0 for each value that was kept, to be checked for repeated keys.
+    base, end = _address(text), 0
+    outline: list[Any] = []
+    for start, length in sorted((_address(raw) - base, len(raw)) for raw in fields.values()):
+        outline += text[end:start], b"0"
+        end = start + length
+    _objects(b"".join([*outline, text[end:]]))
+    return fields
+
+
+def _address(buffer: Any) -> int:
+    return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
 def _without_nan(body: bytes | bytearray) -> bytes:
@@ -49,7 +61,7 @@ def _without_nan(body: bytes | bytearray) -> bytes:
     return b'"'.join(run if k % 2 else run.replace(b"NaN", b"null") for k, run in enumerate(runs))
 
 
-def _field(name: str, text: memoryview) -> Any:
+def field_of(name: str, text: memoryview) -> Any:
     if name == "series":
         return _series(text)
     if name not in ARRAYS:
@@ -72,8 +84,10 @@ def _series(text: memoryview) -> Any:
     entries: list[Any] = []
     try:
         for piece in json_arrays.pieces(text):
-            entries += orjson.loads(json_text.keep_objects(json_arrays.listed(piece)))
+            entries += json_text.loads(json_text.keep_objects(json_arrays.listed(piece)))
             limits.enforce_series(len(entries))
-    except orjson.JSONDecodeError:
+    except InputError as error:
+        if error.code != "malformed_body":
+            raise
         return _objects(text)
     return entries or _objects(text)

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from fitline.errors import InputError, listing, quote
 
+MOST_COLUMNS = 20_000
+
 
 def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -40,7 +42,36 @@ def unknown(name: str, known: Sequence[str], field: str) -> InputError:
     return InputError("unknown_column", detail, field)
 
 
+def each_of(asked: Sequence[str], known: Sequence[str]) -> list[str]:
+    """People also write a list as "a,b". A column whose own name has a comma comes first."""
+    spellings = set(map(folded, known)) if asked else ()
+    return [
+        part
+        for name in asked
+        for part in ([name] if folded(name) in spellings else name.split(","))
+    ]
+
+
+def declared_kinds(
+    categorical: Sequence[str], numeric: Sequence[str], known: Sequence[str]
+) -> dict[str, str]:
+    """The kind of each column that one of these options names."""
+    kinds = {find(name, known, "categorical"): "category" for name in each_of(categorical, known)}
+    for name in each_of(numeric, known):
+        if kinds.setdefault(find(name, known, "numeric"), "number") != "number":
+            detail = f"{quote(name)} is in both categorical and numeric. Leave it out of one."
+            raise InputError("invalid_option", detail, "numeric")
+    return kinds
+
+
 def refuse_repeats(used: Sequence[str], field: str) -> None:
     if repeated := [name for name, count in Counter(used).items() if count > 1]:
         detail = f"More than one column is named {listing(repeated)}. Give each its own name."
         raise InputError("ambiguous_format", detail, field)
+
+
+def enforce_width(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise InputError(
+            "limit_exceeded", f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}."
+        )

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from fitline.core import selection
 from fitline.core.rows import Term, rows_of
 from fitline.data.table import Column, Table, one_series
-from fitline.errors import InputError
+from fitline.errors import InputError, listing
+from fitline.schemas.answers import Notice
 
 
 def _missing(column: Column) -> NDArray[np.bool_]:
@@ -40,8 +41,17 @@ def _fault(table: Table, index: int, may_drop: bool) -> InputError:
     remedy = (
         'Fill it in, or set missing to "drop" to leave such rows out' if may_drop else "Fill it in"
     )
-    return InputError(
-        "missing_value", f"Row {row} of {cell.title} is missing. {remedy}.", cell.field, row
+    detail = f"Row {row} of {cell.title} is missing. {remedy}. {_spelt_missing(cell)}"
+    return InputError("missing_value", detail.strip(), cell.field, row)
+
+
+def _spelt_missing(column: Column) -> str:
+    """NA may be North America, or sodium."""
+    if not column.missing_words:
+        return ""
+    words = listing(column.missing_words)
+    return (
+        f"In {column.title}, {words} counts as missing. If it is a value, list it in not_missing."
     )
 
 
@@ -84,7 +94,10 @@ def screen(table: Table, drop_missing: bool) -> Table:
     if len(fatal):
         raise _fault(table, int(fatal[0]), may_drop=True)
     dropped = np.diff(np.searchsorted(np.flatnonzero(flags), table.offsets))
-    return _keeping(table, np.flatnonzero((flags == 0) & counted))._replace(dropped=dropped)
+    remarks = map(_spelt_missing, table.features if drop_missing else ())
+    notes = table.notes + tuple(Notice("rows_dropped", remark) for remark in remarks if remark)
+    kept = _keeping(table, np.flatnonzero((flags == 0) & counted))
+    return kept._replace(dropped=dropped, notes=notes)
 
 
 def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:

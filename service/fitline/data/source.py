@@ -1,6 +1,6 @@
 """A source of rows can be read again and again, as tables of the rows that the fit uses."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from fitline.data.screening import used_rows
@@ -13,8 +13,6 @@ R = TypeVar("R")
 class Source(Protocol):
     first: Table  # some early rows, to plan from
     whole: bool  # whether `first` is all there is
-    loose: bool  # whether people may have typed the text
-    named: Collection[str]  # the columns that the caller called categorical
 
     def reduce(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
         """Apply `function` to every table, and merge the results in order."""
@@ -23,9 +21,8 @@ class Source(Protocol):
 class InMemory:
     whole = True
 
-    def __init__(self, table: Table, options: Options, named: Collection[str], loose: bool = False):
+    def __init__(self, table: Table, options: Options) -> None:
         self.first = used_rows(table, options.missing == "drop")
-        self.named, self.loose = named, loose
 
     def reduce(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
         return function(self.first)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitline.errors import quote
+from fitline.schemas.answers import Notice
+from fitline.schemas.model import Format
 
 
 class Column(NamedTuple):
@@ -14,6 +16,9 @@ class Column(NamedTuple):
     field: str  # where an error points: a field of the request, or a file's column
     values: NDArray[Any]  # numbers, datetime64, or codes into `labels`; missing is NaN, NaT or -1
     labels: Sequence[str] | None = None
+    format: Format | None = None  # how it was read, unless it came as plain numbers
+    ordered: bool = False  # whether the order of `labels` was declared
+    missing_words: tuple[str, ...] = ()  # the labels, such as NA, that were taken as missing
 
     @property
     def kind(self) -> str:
@@ -26,7 +31,7 @@ class Column(NamedTuple):
         return title(self.name, self.field)
 
     def taking(self, rows: Any) -> "Column":
-        return Column(self.name, self.field, self.values[rows], self.labels)
+        return self._replace(values=self.values[rows])
 
 
 def title(name: str, field: str) -> str:
@@ -44,7 +49,7 @@ class Table(NamedTuple):
     first_row: int = 0  # of the data as sent
     positions: NDArray[np.int64] | None = None  # where each row was, if some have been left out
     dropped: NDArray[np.int64] | int = 0  # how many of each series' rows had a missing value
-    notes: tuple[str, ...] = ()  # of lines in a file that were not read as rows
+    notes: tuple[Notice, ...] = ()  # of what was sent but is not among the rows
     matrix: NDArray[Any] | None = None  # the features again, if they are the rows of one array
 
     @property
@@ -76,7 +81,7 @@ class Table(NamedTuple):
             y=y,
             weights=weights,
             offsets=offsets,
-            positions=positions,
+            positions=positions if self.positions is None else self.positions[positions],
             matrix=None,
         )
 

@@ -7,13 +7,22 @@ import numpy as np
 
 from fitline.core.inference import ESTIMATE, LOSS
 from fitline.core.solvers.outcome import Trace
-from fitline.data import shapes
+from fitline.data import arguments
+from fitline.data.formats import Rules
 from fitline.data.source import Source
 from fitline.fitting import equation, models, predicting, residuals, uncertainty
 from fitline.fitting.figures import listed
 from fitline.fitting.problem import Problem, prepare
 from fitline.fitting.solving import Solved, solve
-from fitline.schemas.answers import DescentPath, Diagnostics, Estimate, Fit, SeriesFit, Statistics
+from fitline.schemas.answers import (
+    DescentPath,
+    Diagnostics,
+    Estimate,
+    Fit,
+    SeriesFit,
+    Settings,
+    Statistics,
+)
 from fitline.schemas.options import Options
 
 F = TypeVar("F", bound=Fit)
@@ -41,7 +50,8 @@ def answers(problem: Problem, options: Options, new: NewRows | None, kind: type[
 
 def _answers(problem: Problem, options: Options, new: NewRows | None, kind: type[F]) -> list[F]:
     design = problem.design
-    table = new and shapes.new_table(*new[:2], design.features, ("predict_at", "predict_weights"))
+    fields = ("predict_at", "predict_weights")
+    table = new and arguments.new_table(*new[:2], design.features, Rules.of(options), fields)
     solved = solve(problem, options)
     judged = uncertainty.judge(problem, solved, options)
     fits = _written(problem, solved, judged, options, kind)
@@ -97,9 +107,27 @@ def _written(
     equations = equation.write(target, design, intercepts if centred else None, slopes, spreads)
 
     method, terms = options.method, design.names
+    reference = {f.name: f.levels[0] for f in design.features if f.levels and f.reference}
+    penalties = options.l1 or None, options.l2 or None
+    settings = Settings(
+        "squared", options.covariance, options.confidence, *penalties, reference or None
+    )
     parts = zip(slopes, intercepts, losses, equations, statistics, inferences, strict=True)
     fits = [
-        kind(method, slope, intercept, [loss], True, 0, terms[:], formula, stats, inference, [])
+        kind(
+            method,
+            slope,
+            intercept,
+            [loss],
+            True,
+            0,
+            terms[:],
+            formula,
+            stats,
+            inference,
+            [],
+            settings,
+        )
         for slope, intercept, loss, formula, stats, inference in parts
     ]
     for s, found in judged.notices.items():

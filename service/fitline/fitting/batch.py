@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from fitline import work
-from fitline.data import cells, shapes
+from fitline.data import arguments, arrays, formats, frames
+from fitline.data.formats import Rules
 from fitline.data.source import InMemory
 from fitline.errors import InputError
-from fitline.fitting import single, stacks
+from fitline.fitting import groups, single, stacks, tables
 from fitline.fitting.answering import NewRows
 from fitline.fitting.problem import NotStackable
 from fitline.schemas.answers import Batch, Identifier, Problem, SeriesFailure
+from fitline.schemas.model import Format
 from fitline.schemas.options import Options
 from fitline.schemas.parsing import fit_options, unknown_field
 
@@ -59,19 +61,20 @@ def _sorted_out(entry: Any) -> tuple[Series, tuple[Any, ...], int]:
         if _is_flat(x) and _is_flat(y):
             return entry, (1,), len(y)  # type: ignore[arg-type]
     data, shape, width = _data(entry), [], 1
+    frames.refuse_misaligned(**{k: data.get(k) for k in ("x", "y", "weights")})
     for field, value in data.items():
         shape.append(field)
         if field in ("x", "predict_at") and not _is_flat(value):
-            data[field] = shapes.columns_of(value, field)
+            data[field] = frames.columns_of(value, field)
             shape.append(str(data[field].names))
             width = max(width, len(data[field].names))
-    return data, (width, *shape), len(data["y"]) if cells.is_list(data.get("y")) else 0
+    return data, (width, *shape), len(data["y"]) if arrays.is_list(data.get("y")) else 0
 
 
 def _joined(parts: Sequence[Any]) -> tuple[Any, list[int]]:
     """The parts end to end, and their lengths."""
     kinds = set(map(type, parts))
-    if kinds == {shapes.Named}:
+    if kinds == {frames.Named}:
         columns = [_joined(same) for same in zip(*(part.values for part in parts), strict=True)]
         if any(lengths != columns[0][1] for _, lengths in columns):
             raise NotStackable
@@ -97,21 +100,30 @@ def _stacked(series: Sequence[Series], *fields: str) -> tuple[list[Any], np.ndar
     return values, np.array([0, *accumulate(lengths[0])])
 
 
+def _reads_alike(format: Format | None) -> bool:
+    """Whether each series would be read this way alone, with no help from the others' cells."""
+    return format in (None, formats.ISO, Format("time", formats.ISO.style, zone="UTC"))
+
+
 def _build(series: Sequence[Series], options: Options) -> tuple[InMemory, NewRows | None]:
     if len(series) == 1:
         return single.source_of(series[0], options), single.new_rows(series[0])
     (x, y, weights), offsets = _stacked(series, "x", "y", "weights")
-    table, named = shapes.training_table(x, y, weights, options.categorical)
+    table = arguments.training_table(x, y, weights, options, Rules.of(options))
+    if not all(_reads_alike(column.format) for column in table.columns):
+        raise NotStackable
     new = None
     if "predict_at" in series[0]:
         (x, weights), starts = _stacked(series, "predict_at", "predict_weights")
         new = NewRows(x, weights, starts)
-    return InMemory(table._replace(offsets=offsets), options, named), new
+    return InMemory(table._replace(offsets=offsets), options), new
 
 
 @stacks.uncollected()
 def fit_batch_request(request: Mapping[str, Any]) -> Batch:
-    options = fit_options({k: v for k, v in request.items() if k != "series"}, ["series"])
+    if tables.has_data(request):
+        return groups.fit_groups(*tables.of_data(request))
+    options = fit_options({k: v for k, v in request.items() if k != "series"}, ["series", "data"])
     entries = request.get("series")
     if not isinstance(entries, list | tuple):
         raise InputError("invalid_option", "series is required: a list of {id, x, y}.", "series")

@@ -12,7 +12,7 @@ import distributed
 
 from fitline import parallel, work
 from fitline.core.compiled import CACHE
-from fitline.data.files.source import Fold, Part
+from fitline.data.tables.parts import Fold, Part
 from fitline.errors import UnavailableError
 
 R = TypeVar("R")

@@ -1,62 +1,90 @@
-"""Tell the caller how a file's columns were read, and question those that look wrong."""
+"""Tell the caller how a table's columns were read, and question those that look wrong."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from fitline.data import evidence
-from fitline.data.files import formats, source
+from fitline.data import formats
+from fitline.data.evidence import Evidence
+from fitline.data.files.opening import located, open_files
 from fitline.data.files.reader import File
-from fitline.data.files.source import Files, Plan
-from fitline.data.readings import Reading
+from fitline.data.formats import Rules
+from fitline.data.table import Column
+from fitline.data.tables import sampling
+from fitline.data.tables.sampling import Sample
+from fitline.data.tables.source import Reading, Tables
+from fitline.data.type_inference import Wanted, decimal_mark, infer
 from fitline.errors import InputError, listing
 from fitline.schemas.answers import ColumnReading, Columns, Notice
-from fitline.schemas.options import Spelling
-from fitline.schemas.parsing import parse
+from fitline.schemas.model import Format
+from fitline.schemas.options import Layout, Notation
+from fitline.schemas.parsing import parse, take
 
 MOST_LISTED = 500
-_STYLES = {"empty": "", "whole": "", "named": "", ".": "decimal point", ",": "decimal comma"}
-_AMBIGUOUS = {"decimal": "number", "date_format": "time"}
+_AMBIGUOUS = {"decimal": "number", "numeric": "number", "date_format": "time", "time_zone": "time"}
+_ID = re.compile(r"(?i:(^|[\W_])(id|key)$|^id[\W_])|[a-z](Id|ID)$")
 
 
-def _described(name: str, reading: Reading, role: Any = None) -> ColumnReading:
-    details = [_STYLES.get(reading.style, reading.style), reading.unit and f"in {reading.unit}"]
-    kind: Any = reading.kind
-    return ColumnReading(name, kind, role, ", ".join(filter(None, details)) or None)
+def _described(name: str, format: Format, role: Any = None) -> ColumnReading:
+    details = []
+    if format.kind == "time" or format == formats.FLAGS:
+        details += [format.style] * (format.style != formats.EMPTY)
+    if format.style == "written" or (format.decimal == "," and format.style != formats.WHOLE):
+        details += {".": ["decimal point"], ",": ["decimal comma"]}.get(format.decimal, [])
+    if format.unit or format.zone:
+        details += [f"in {format.unit or format.zone}" + "s" * (format.kind == "duration")]
+    return ColumnReading(name, format.kind, role, ", ".join(details) or None)
 
 
-def described(plan: Plan) -> list[ColumnReading]:
-    names = [column.name for column in plan.cast.columns]
-    return list(map(_described, names, plan.readings, plan.cast.roles))
+def described(reading: Reading) -> list[ColumnReading]:
+    names = [column.name for column in reading.cast.columns]
+    return list(map(_described, names, reading.formats, reading.cast.roles))
 
 
-def possible_ids(files: Files) -> list[Notice]:
-    table = files.first
-    if not files.plan.cast.by_default or table.length < 3:
+def possible_ids(rows: Tables) -> list[Notice]:
+    table = rows.first
+    if not rows.reading.cast.by_default or table.length < 3:
         return []
-    rows = table.rows_as_sent()[:1000]
+    numbers = table.rows_as_sent()[:1000]
 
-    def counts(values: np.ndarray) -> bool:
-        return any(np.array_equal(values[:1000], rows + start) for start in (0, 1))
+    def is_id(column: Column) -> bool:
+        values = column.values[:1000]
+        counts = any(np.array_equal(values, numbers + start) for start in (0, 1))
+        return counts or bool(_ID.search(column.name) and (values == values.round()).all())
 
-    found = [each.name for each in table.features if each.kind == "number" and counts(each.values)]
-    message = f"{listing(found)} just counts the rows. If it is an index, name it in exclude."
+    found = [each.name for each in table.features if each.kind == "number" and is_id(each)]
+    message = (
+        f"{listing(found)} looks like an id or a row number, and was fitted as a quantity. "
+        "To leave it out, name it in exclude."
+    )
     return [Notice("possible_id", message)] if found else []
 
 
 def list_columns(file: File, request: Mapping[str, Any]) -> Columns:
     """Every named column, as its first rows suggest it will be read."""
-    (reader,) = formats.open_files([file], parse(Spelling, request), ())
-    names = reader.names[:MOST_LISTED]
-    found = source.sampled(reader, range(len(names)))
+    layout = take(Layout, others := dict(request))
+    rules = Rules.of(parse(Notation, others, Layout.model_fields))._replace(tabular=True)
+    (reader,) = open_files([file], rules, layout, ())
+    positions = range(min(len(reader.names), MOST_LISTED))
+    with located(reader.label, reader):
+        sample = Sample.of(reader, positions)
+        if layout.totals != "keep" and (left := sampling.find_totals(reader, sample, "clear")).note:
+            sample = Sample.of(reader, positions, left)
 
-    def reading(name: str, seen: evidence.Evidence) -> Reading:
+    def listed(name: str, seen: Evidence) -> ColumnReading:
         try:
-            return evidence.decide(evidence.Wanted(name, name), seen, reader.rules, lambda: found)
+            return _described(
+                name,
+                infer(
+                    Wanted(name, name), seen, reader.rules, lambda: decimal_mark(sample.evidence)
+                ),
+            )
         except InputError as error:
             doubt = error.field if error.code == "ambiguous_format" else None
-            return Reading(_AMBIGUOUS.get(doubt or "", "unreadable"))
+            kind: Any = _AMBIGUOUS.get(doubt or "", "unreadable")
+            return ColumnReading(name, kind)
 
-    listed = [pair for pair in zip(names, found, strict=True) if pair[0] not in reader.unnamed]
-    return Columns([_described(name, reading(name, seen)) for name, seen in listed])
+    pairs = zip(reader.names, sample.evidence[: len(positions)], strict=False)
+    return Columns([listed(name, seen) for name, seen in pairs if name not in reader.unnamed])

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fitline.data.tables.source import Tables
 from fitline.errors import InputError
-from fitline.fitting import single
+from fitline.fitting import single, tables
 from fitline.fitting.answering import NewRows, answers
 from fitline.fitting.figures import listed
 from fitline.fitting.problem import Problem, prepare
@@ -46,13 +47,31 @@ def _difference(one: Fit | Failure, other: Fit | Failure) -> float | None:
     return listed(np.abs(gaps).max(keepdims=True))[0]
 
 
+def compare_tables(
+    given: tables.Given, request: Mapping[str, Any], new: NewRows | None = None
+) -> Compared:
+    options = comparison_options(request, tables.FIELDS)
+
+    def compare(rows: Tables) -> Compared:
+        compared = compare_problem(prepare(rows, options), options, new)
+        for result in compared.results.values():
+            if isinstance(result, Fit):
+                given.complete(result, rows)
+        return compared
+
+    return given.run(options, compare)
+
+
 def compare_request(request: Mapping[str, Any]) -> Compared:
+    if tables.has_data(request):
+        new = single.take_new_rows(others := dict(request))
+        return compare_tables(*tables.of_data(others), new)
     data, others = single.split(request)
     options = comparison_options(others, single.DATA_FIELDS)
     problem = prepare(single.source_of(data, options), options)
     return compare_problem(problem, options, single.new_rows(data))
 
 
-def compare(x: Any, y: Any, **options: Any) -> Compared:
+def compare(x: Any = None, y: Any = None, **options: Any) -> Compared:
     """Fit by each of `methods`, all three by default. The options are those of POST /compare."""
     return compare_request({"x": x, "y": y, **options})

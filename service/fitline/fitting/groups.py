@@ -1,25 +1,31 @@
-"""A batch from a file: one series per value of a column."""
+"""A batch from a table: one series per value of a column."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from fitline import work
-from fitline.data import evidence, readings
-from fitline.data.files import source
+from fitline.data import formats
+from fitline.data.cells import Text
+from fitline.data.files.opening import located
 from fitline.data.files.reader import Frame
-from fitline.data.files.roles import Cast
-from fitline.data.files.source import Part, Plan
+from fitline.data.formats import Rules
 from fitline.data.source import InMemory
 from fitline.data.table import Column, Table, title
+from fitline.data.tables import audit, source
+from fitline.data.tables.parts import Part, frames_of
+from fitline.data.tables.settling import Settling
+from fitline.data.tables.source import Reading, Unfit
 from fitline.errors import InputError, no_rows, quote
 from fitline.fitting import stacks, tables
 from fitline.fitting.columns import described
 from fitline.schemas.answers import Batch, Identifier, Notice, SeriesFailure
-from fitline.schemas.options import Options
+from fitline.schemas.model import Format
+from fitline.schemas.options import Grouping, Options
+from fitline.schemas.parsing import fit_options, take
 
 OddCells = dict[int, tuple[str, str, str]]  # by row: the column, the cell, and what it should be
 
@@ -41,39 +47,44 @@ def _joined(pieces: Sequence[Column]) -> Column:
     return pieces[0]._replace(values=np.concatenate(codes), labels=list(places))
 
 
-def _set_aside(frame: Frame, plan: Plan, rules: readings.Rules, odd: OddCells) -> None:
+def _set_aside(frame: Frame, reading: Reading, rules: Rules, odd: OddCells) -> None:
     """Blank the cells that do not fit their column, so that only their own series fail."""
-    for k, (raw, reading) in enumerate(zip(frame.columns, plan.readings, strict=True)):
-        if isinstance(raw, pl.Series) and reading.kind != "category":
-            cells = readings.cleaned(raw, rules)
-            unfit = cells.is_not_null() & readings.parse(cells, reading, rules)[0].is_null()
-            for index, cell in zip(unfit.arg_true(), cells.filter(unfit), strict=True):
-                odd[frame.first_row + index] = plan.cast.columns[k].name, cell, reading.kind
-            frame.columns[k] = raw.set(unfit, None)
+    for k, (cells, format) in enumerate(zip(frame.columns, reading.formats, strict=True)):
+        if isinstance(cells, Text) and format.kind != "category" and format.style != formats.EMPTY:
+            text = formats.shaped(cells, rules)
+            kept = list(text.cells)
+            for index in formats.unfit(text, formats.parse(text, format, rules).values, rules):
+                odd[frame.row(index)] = reading.cast.columns[k].name, kept[index], format.kind
+                kept[index] = ""
+            frame.columns[k] = Text(kept, None, text.typed)
 
 
-def _load(parts: Sequence[Part], plan: Plan, forgiving: bool) -> Loaded:
-    """The whole file, since a series' rows may lie anywhere in it."""
-    pieces = []
-    notes: tuple[str, ...] = ()
+def _load(parts: Sequence[Part], reading: Reading, forgiving: bool) -> Loaded:
+    """The whole table, since a series' rows may lie anywhere in it."""
+    pieces, rows, audits = [], [], []
+    notes: tuple[Notice, ...] = ()
     odd: OddCells = {}
     for part in parts:
-        for frame in source.frames_of(part, plan.readings):
+        for frame in frames_of(part, reading.formats):
             work.current.get().keep(32 * len(frame.columns) * len(frame.columns[0]))
             if forgiving:
-                _set_aside(frame, plan, part.reader.rules, odd)
-            pieces.append(plan.columns(part, frame))
+                _set_aside(frame, reading, part.reader.rules, odd)
+            pieces.append(reading.columns(part, frame))
+            audits.append(source.audit_of(part, reading.table(pieces[-1], frame)))
+            rows.append(frame.rows())
             notes += frame.notes
+    source.review(audit.merge(audits), parts[0])
     columns = [_joined(same) for same in zip(*pieces, strict=True)]
     if len(columns[0].values) == 0:
         raise no_rows()
-    return Loaded(plan.table(columns, Frame([], 0, 0, notes)), columns[-1], odd)
+    whole = Frame([], 0, 0, notes, positions=np.concatenate(rows))
+    return Loaded(reading.table(columns, whole), columns[-1], odd)
 
 
 def _identifiers(labels: Sequence[str]) -> list[Identifier]:
     """Whole numbers stay numbers, unless that would change how any is written."""
-    numbers = pl.Series(labels, dtype=pl.String).cast(pl.Int64, strict=False)
-    return numbers.to_list() if numbers.cast(pl.String).to_list() == list(labels) else list(labels)
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,99}", label) for label in labels)
+    return list(map(int, labels)) if whole else list(labels)
 
 
 def _refuse_odd(rows: np.ndarray, odd: OddCells) -> None:
@@ -84,51 +95,49 @@ def _refuse_odd(rows: np.ndarray, odd: OddCells) -> None:
 
 
 def _fit_groups(
-    parts: Sequence[Part],
-    cast: Cast,
-    options: Options,
-    chosen: list[readings.Reading],
-    forgiving: bool = False,
+    settling: Settling, options: Options, chosen: list[Format], forgiving: bool = False
 ) -> Batch:
-    plan, reader = Plan(cast, chosen, lambda table: table), parts[0].reader
-    with source.located(reader.file.label, reader):
-        table, groups, odd = _load(parts, plan, forgiving)
+    parts, reading = settling.parts, Reading(settling.cast, chosen, lambda table: table)
+    reader = parts[0].reader
+    with located(reader.label, reader):
+        table, groups, odd = _load(parts, reading, forgiving)
     ids = _identifiers(groups.labels or [])
     codes = np.where(groups.values < 0, len(ids), groups.values)
     ids += [None] * bool((groups.values < 0).any())  # rows with no group are a series too
     stacks.enforce_limits(len(ids), options)
     lengths = np.bincount(codes, minlength=len(ids))
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(lengths)[:-1])
-    named = [column.name for column in cast.columns if column.kind == "category"]
 
     def build(stack: Sequence[int]) -> tuple[InMemory, None]:
         rows = np.concatenate([members[k] for k in stack])
-        _refuse_odd(rows, odd)
         stacked = table.taking(rows, np.cumsum([0, *lengths[list(stack)]]))._replace(notes=())
-        return InMemory(stacked, options, named, reader.rules.loose), None
+        _refuse_odd(stacked.rows_as_sent(), odd)
+        return InMemory(stacked, options), None
 
     with stacks.uncollected():
-        sizes = dict(enumerate(lengths.tolist()))
+        sizes = {k: length for k, length in enumerate(lengths.tolist()) if length}
         found = stacks.fit_alike(sizes, len(table.features), build, options, ids)
     results = [found[k] for k in sorted(found, key=lambda k: members[k][0])]
     failures = [result.error for result in results if isinstance(result, SeriesFailure)]
     for problem in failures[: int(1 + 1e8 // (1e6 + parts[0].size))]:  # each reads the file again
         if problem.row is not None and (place := reader.place(problem.row)):
             problem.detail += f" See {place}."
-    warnings = [Notice("lines_skipped", note) for note in table.notes]
-    return Batch(results, warnings, described(plan))
+    return Batch(results, list(table.notes), described(reading))
 
 
-def fit_groups(files: tables.Tables, group_by: str, options: Options) -> Batch:
-    parts, cast = files.cast(options, group_by)
-    fit = partial(_fit_groups, parts, cast, options)
+def fit_groups(given: tables.Given, request: Mapping[str, Any]) -> Batch:
+    others = dict(request)
+    group_by = take(Grouping, others).group_by
+    options = fit_options(others, tables.FIELDS)
+    settling = given.settling(options, group_by)
+    fit = partial(_fit_groups, settling, options)
     try:
-        return source.with_readings(parts, cast, files.fold, fit)
+        return settling.run(fit)
     except InputError as error:
         if error.code != "invalid_value" or error.row is None:
             raise
-        found = list(map(evidence.forgiven, source.all_evidence(parts, files.fold)))
+        settling.examine(range(len(settling.cast.columns)))
         try:
-            return fit(source.choose_readings(parts, cast, found), forgiving=True)
-        except readings.Misfit:
+            return fit(settling.formats(forgiving=True), forgiving=True)
+        except (Unfit, source.SuspectTotals):
             raise error from None

@@ -12,10 +12,12 @@ from fitline.core.dd import Wide
 from fitline.core.prediction import Predictor
 from fitline.data import json_text
 from fitline.data.design import Design, design_of
+from fitline.data.formats import SECONDS
 from fitline.errors import InputError, no_model
 from fitline.fitting.problem import Problem
 from fitline.schemas.answers import Fit
-from fitline.schemas.model import Model, Uncertainty, Vectors
+from fitline.schemas.migration import migrated
+from fitline.schemas.model import FORMAT, Feature, Format, Model, Uncertainty, Vectors
 from fitline.schemas.options import Options
 
 
@@ -32,8 +34,8 @@ def _vectors(matrix: Wide, triangular: bool = False) -> Vectors:
 
 def model_of(problem: Problem, predictor: Predictor, series: int, options: Options) -> Model:
     features = problem.design.features
-    if series:
-        origins = zip(features, problem.origins[series].tolist(), strict=True)
+    if series or problem.origins.any():
+        origins = zip(features, problem.origins[series, :-1].tolist(), strict=True)
         features = [msgspec.structs.replace(feature, origin=origin) for feature, origin in origins]
     uncertainty, noise = None, float(predictor.noise[series])
     if (freedom := int(predictor.freedom[series])) > 0:
@@ -46,7 +48,7 @@ def model_of(problem: Problem, predictor: Predictor, series: int, options: Optio
         uncertainty = Uncertainty(directions, scales, freedom, options.confidence, weighted, known)
     unknowns = predictor.unknowns.get(series)
     return Model(
-        1,
+        FORMAT,
         list(features),
         problem.design.time_unit,  # type: ignore[arg-type]
         predictor.centre[series].tolist(),
@@ -54,6 +56,8 @@ def model_of(problem: Problem, predictor: Predictor, series: int, options: Optio
         _vectors(predictor.solution[series, None]),
         uncertainty,
         None if unknowns is None else _vectors(unknowns),
+        options.na_values,
+        options.not_missing,
     )
 
 
@@ -76,20 +80,36 @@ def load(given: Any) -> Model:
         raise no_model()
     if isinstance(given, Model):
         return given
-    if isinstance(given, dict) and isinstance(given.get("format"), int) and given["format"] > 1:
-        raise _invalid("it was saved in a newer format than this release knows, which is 1")
+    if (
+        isinstance(given, dict)
+        and isinstance(given.get("format"), int)
+        and given["format"] > FORMAT
+    ):
+        raise _invalid(f"it was saved in a newer format than this release knows, which is {FORMAT}")
     try:
-        model = msgspec.convert(given, Model)
+        model = msgspec.convert(migrated(given), Model)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise _invalid(str(error)[:200]) from None
-    if not model.features or any((f.kind == "category") != bool(f.levels) for f in model.features):
+    if not (model.features and all(map(_is_sound, model.features))):
         raise _invalid("its features are incomplete")
     return model
 
 
-def _matrix(vectors: Vectors, width: int) -> Wide:
-    sizes = [len(row) for row in vectors.high + vectors.low]
-    if not len(vectors.low) <= len(vectors.high) <= width or max(sizes, default=0) > width:
+def _is_sound(feature: Feature) -> bool:
+    read = feature.format or Format(feature.kind)
+    return (
+        (feature.kind == "category") == bool(feature.levels)
+        and len(set(feature.levels)) == len(feature.levels)
+        and feature.kind == ("number" if read.kind == "duration" else read.kind)
+        and (read.kind != "duration" or read.unit in SECONDS)
+        and (feature.kind != "time" or abs(feature.origin) <= 10**13)
+    )
+
+
+def _matrix(vectors: Vectors, width: int, triangular: bool = False) -> Wide:
+    sizes, count = list(map(len, vectors.high)), len(vectors.high)
+    shapes = [[width] * count] + [list(range(1, width))] * triangular
+    if count > width or sizes not in shapes or list(map(len, vectors.low)) not in ([], sizes):
         raise _invalid("its numbers do not match its features")
     matrix = np.zeros((len(vectors.high), width), np.complex128)
     for part, rows in (matrix.real, vectors.high), (matrix.imag, vectors.low):
@@ -103,7 +123,7 @@ def unpack(model: Model) -> tuple[Design, Predictor]:
     width, spread = len(design.power), model.uncertainty
     work.current.get().expect(10 * width * width, 100 * width * width)
     solution = _matrix(model.coefficients, width)
-    directions = _matrix(spread.directions if spread else Vectors([], []), width)
+    directions = _matrix(spread.directions if spread else Vectors([], []), width, triangular=True)
     scales = np.array([spread.scales if spread else []], float)
     unknowns = {0: _matrix(model.unknowns, width)} if model.unknowns else {}
     sizes = (len(model.centres), len(model.exponents), len(solution), scales.size)

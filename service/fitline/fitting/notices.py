@@ -91,9 +91,9 @@ def add_data_notices(problem: Problem, options: Options, found: dict[int, list[N
     if options.missing == "drop":
         for s, count in enumerate(np.broadcast_to(problem.left_out.dropped, len(series)).tolist()):
             if count:
-                found[s].append(Notice("rows_dropped", _dropped(count)))
-    for note in problem.left_out.notes:
-        found[0].append(Notice("lines_skipped", note))
+                remarks = (n.message for n in problem.left_out.notes if n.code == "rows_dropped")
+                found[s].append(Notice("rows_dropped", " ".join([_dropped(count), *remarks])))
+    found[0] += [note for note in problem.left_out.notes if note.code != "rows_dropped"]
     if not design.numeric and (lone := _single_levels(design.features)):
         found[0].append(_constant(lone))
     if (options.l1 or options.l2) and len(design.names) > 1:

@@ -11,16 +11,17 @@ from fitline import work
 from fitline.core import prediction
 from fitline.core.compiled import Integers
 from fitline.core.inference import critical_t
-from fitline.data import screening, shapes
+from fitline.data import arguments, screening
 from fitline.data.design import Design
+from fitline.data.formats import Rules
 from fitline.data.table import Table
 from fitline.errors import InputError
 from fitline.fitting import models
 from fitline.fitting.figures import listed
 from fitline.schemas.answers import Interval, Notice, Prediction
 from fitline.schemas.model import Model
-from fitline.schemas.options import Intervals
-from fitline.schemas.parsing import parse, unknown_field
+from fitline.schemas.options import Intervals, Notation
+from fitline.schemas.parsing import parse, take
 
 FIELDS = ("model", "x", "confidence", "weights")
 WEIGHTS_NEEDED = Notice(
@@ -30,28 +31,34 @@ WEIGHTS_NEEDED = Notice(
 )
 
 
-def predict(
-    model: Any, x: Any, *, confidence: float | None = None, weights: Any = None
-) -> Prediction:
-    """Predict at the rows `x` from a fit, its `model`, or the path of a saved one."""
-    return _predict(Path(model) if isinstance(model, str) else model, x, confidence, weights)
+def predict(model: Any, x: Any, **options: Any) -> Prediction:
+    """Predict at the rows `x` from a fit, its `model`, or the path of a saved one.
 
-
-def _predict(model: Any, x: Any, confidence: Any, weights: Any) -> Prediction:
-    confidence = parse(Intervals, {"confidence": confidence}).confidence
-    loaded = models.load(model)
-    return from_model(
-        loaded, shapes.new_table(x, weights, loaded.features, ("x", "weights")), confidence
-    )
+    The options are `confidence`, `weights` and those that say how text is written.
+    """
+    given = Path(model) if isinstance(model, str) else model
+    return predict_request({"model": given, "x": x, **options})
 
 
 def predict_request(request: Mapping[str, Any]) -> Prediction:
     fields = {
         "x" if name == "X" else name: value for name, value in request.items() if value is not None
     }
-    for name in fields.keys() - set(FIELDS):
-        raise unknown_field(name, FIELDS)
-    return _predict(*map(fields.get, FIELDS))
+    given, x, weights = (fields.pop(name, None) for name in ("model", "x", "weights"))
+    confidence = take(Intervals, fields).confidence
+    notation, model = parse(Notation, fields, FIELDS), models.load(given)
+    table = arguments.new_table(
+        x, weights, model.features, rules_of(model, notation), ("x", "weights")
+    )
+    return from_model(model, table, confidence)
+
+
+def rules_of(model: Model, notation: Notation) -> Rules:
+    rules = Rules.of(notation)
+    return rules._replace(
+        na_values=rules.na_values + model.na_values,
+        not_missing=rules.not_missing + model.not_missing,
+    )
 
 
 def from_model(model: Model, table: Table, confidence: float | None) -> Prediction:

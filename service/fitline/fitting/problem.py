@@ -11,11 +11,12 @@ from fitline.core import conditioning, dd, inference, refinement, summary
 from fitline.core.compiled import Floats, Integers
 from fitline.core.rows import Rows
 from fitline.core.system import System, factor
-from fitline.data import screening, survey
-from fitline.data.design import Design, design_of, plain_design, whole_seconds
+from fitline.data import formats, screening, survey
+from fitline.data.design import Design, design_of, origins_of, plain_design, whole_seconds
 from fitline.data.source import Source
 from fitline.data.table import Table
 from fitline.errors import InputError, no_rows
+from fitline.schemas.answers import Notice
 from fitline.schemas.options import Options
 
 R = TypeVar("R")
@@ -24,7 +25,7 @@ CHEAP_WIDTH = 12  # up to here extended precision costs less than reading a file
 
 class LeftOut(NamedTuple):
     dropped: Any  # rows with a missing value: a count per series, or 0
-    notes: tuple[str, ...]
+    notes: tuple[Notice, ...]
 
 
 class Problem(NamedTuple):
@@ -59,15 +60,25 @@ def prepare(source: Source, options: Options, extended: bool = False) -> Problem
     """The first rows suggest the features. If later rows prove them wrong, all are surveyed."""
     limits.enforce("max_degree", options.degree, "degree", "degree")
     first = source.first
-    if options.degree == 1 and first.length and first.numeric:  # there is nothing to survey
+    time_unit = options.time_unit or "day"
+    if options.time_unit and not any(
+        c.format and c.format.kind in ("time", "duration") for c in first.columns
+    ):
+        detail = (
+            "time_unit has no effect, since no column holds times or durations. "
+            "For seconds since 1970, set date_format to %s."
+        )
+        raise InputError("invalid_option", detail, "time_unit")
+    plain = first.numeric and not any(formats.worth_keeping(each.format) for each in first.features)
+    if options.degree == 1 and first.length and plain:  # there is nothing to survey
         names = tuple([column.name for column in first.features])
-        return _prepare(source, plain_design(names, options.time_unit), options, extended)
+        return _prepare(source, plain_design(names, time_unit), options, extended)
 
     def planned(found: survey.Survey) -> Problem:
         if found.rows == 0:
             raise _nothing_to_fit(first)
-        features = survey.features_of(found, options, source.named, source.loose)
-        return _prepare(source, design_of(features, options.time_unit, "x"), options, extended)
+        features = survey.features_of(found, options)
+        return _prepare(source, design_of(features, time_unit, "x"), options, extended)
 
     look = partial(survey.survey, options.degree)
     found = look(first)
@@ -107,12 +118,12 @@ def _prepare(source: Source, design: Design, options: Options, extended: bool) -
 
 
 def _origins(design: Design, table: Table) -> Integers:
-    origins = design.origins
-    if len(table.offsets) > 2:
-        origins = np.repeat(origins, len(table.offsets) - 1, axis=0)
-        for k, column in enumerate(table.features):
-            if column.kind == "time":
-                origins[:, k] = whole_seconds(column.values[table.offsets[:-1]])
+    origins = np.repeat(design.origins, len(table.offsets) - 1, axis=0)
+    for k, column in enumerate([*table.features, table.y]):
+        if column and column.kind == "number":
+            origins[:, k] = origins_of(column.values, table.offsets)
+        elif column and column.kind == "time" and len(origins) > 1:
+            origins[:, k] = whole_seconds(column.values[table.offsets[:-1]])
     return origins
 
 
@@ -128,7 +139,7 @@ def _summarise(
 
 def _merge(parts: list[tuple[summary.Summary, LeftOut]]) -> tuple[summary.Summary, LeftOut]:
     summaries, left_out = zip(*parts, strict=True)
-    notes = tuple(note for part in left_out for note in part.notes)[:10]
+    notes = tuple({note.message: note for part in left_out for note in part.notes}.values())[:10]
     return summary.merge(summaries), LeftOut(sum(part.dropped for part in left_out), notes)
 
 

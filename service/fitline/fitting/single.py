@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fitline.data import shapes
+from fitline.data import arguments
+from fitline.data.formats import Rules
 from fitline.data.source import InMemory
 from fitline.errors import InputError
+from fitline.fitting import tables
 from fitline.fitting.answering import NewRows, fit_source
 from fitline.schemas.answers import Fit
 from fitline.schemas.options import Options
@@ -36,10 +38,8 @@ def split(request: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def source_of(data: Mapping[str, Any], options: Options) -> InMemory:
-    table, named = shapes.training_table(
-        data.get("x"), data.get("y"), data.get("weights"), options.categorical
-    )
-    return InMemory(table, options, named)
+    x, y, weights = map(data.get, ("x", "y", "weights"))
+    return InMemory(arguments.training_table(x, y, weights, options, Rules.of(options)), options)
 
 
 def new_rows(data: Mapping[str, Any]) -> NewRows | None:
@@ -48,12 +48,23 @@ def new_rows(data: Mapping[str, Any]) -> NewRows | None:
     )
 
 
+def take_new_rows(request: dict[str, Any]) -> NewRows | None:
+    fields = ("predict_at", "predict_weights")
+    return new_rows(split({name: request.pop(name, None) for name in fields})[0])
+
+
 def fit_request(request: Mapping[str, Any]) -> Fit:
+    if tables.has_data(request):
+        new = take_new_rows(others := dict(request))
+        return tables.fit(*tables.of_data(others), new)
     data, others = split(request)
-    options = fit_options(others, DATA_FIELDS)
+    options = fit_options(others, (*DATA_FIELDS, "data"))
     return fit_source(source_of(data, options), options, new_rows(data))
 
 
-def fit(x: Any, y: Any, **options: Any) -> Fit:
-    """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit."""
+def fit(x: Any = None, y: Any = None, **options: Any) -> Fit:
+    """Fit y to x, given as lists, NumPy arrays or data frames, with the options of POST /fit.
+
+    Or give a whole table as `data`, and name its `target`.
+    """
     return fit_request({"x": x, "y": y, **options})

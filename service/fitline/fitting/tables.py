@@ -1,73 +1,103 @@
-"""A request's files, opened as a source of rows."""
+"""A request's files or `data`, opened as a source of rows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
+from msgspec.structs import replace
 
 from fitline import parallel
-from fitline.data import readings
-from fitline.data.files import formats, roles, source
-from fitline.data.files.reader import File
-from fitline.data.files.roles import Cast
-from fitline.data.files.source import Files, Fold, Plan
+from fitline.data.files.memory import Memory
+from fitline.data.files.opening import open_files
+from fitline.data.files.paths import Found
+from fitline.data.files.reader import Reader
+from fitline.data.formats import Rules
 from fitline.data.screening import used_rows
-from fitline.data.table import Table
+from fitline.data.tables import roles
+from fitline.data.tables.parts import Fold
+from fitline.data.tables.settling import Settling
+from fitline.data.tables.source import Reading, Tables
 from fitline.errors import InputError
-from fitline.schemas.options import Options, Roles, Spelling
-from fitline.schemas.parsing import take, unknown_field
+from fitline.fitting import columns
+from fitline.fitting.answering import NewRows, fit_source
+from fitline.schemas.answers import Fit, Notice
+from fitline.schemas.model import Format
+from fitline.schemas.options import Layout, Options, Roles
+from fitline.schemas.parsing import fit_options, take, unknown_field
 
 R = TypeVar("R")
-FILE_FIELDS = (*Roles.model_fields, *Spelling.model_fields)
+FIELDS = (*Roles.model_fields, *Layout.model_fields)
+Open = Callable[[Rules, Layout, Sequence[str]], list[Reader]]
 
 
-class Tables(NamedTuple):
-    """Some files, and what the caller said of their columns."""
+def totals_policy(layout: Layout) -> str | None:
+    return layout.totals or ("keep" if layout.skip_footer == 0 else None)
 
-    files: Sequence[File]
+
+class Given(NamedTuple):
+    """Some tables, and what the caller said of their columns."""
+
+    open: Open
     roles: Roles
-    spelling: Spelling
+    layout: Layout
+    notes: tuple[Notice, ...] = ()
     fold: Fold = parallel.fold
 
-    def cast(self, options: Options, group_by: str | None = None) -> tuple[list[source.Part], Cast]:
+    def settling(self, options: Options, group_by: str | None = None) -> Settling:
         hints = [self.roles.target, *self.roles.features[:20]]
-        readers = formats.open_files(self.files, self.spelling, hints)
-        cast = roles.cast(readers, self.roles, options.categorical, group_by)
-        return source.parts_of(readers, cast), cast
+        readers = self.open(Rules.of(options)._replace(tabular=True), self.layout, hints)
+        with roles.explained(readers[0]):
+            cast = roles.cast(readers, self.roles, options, group_by)
+        return Settling(readers, cast, totals_policy(self.layout), self.fold)
 
-    def run(self, options: Options, action: Callable[[Files], R]) -> R:
-        parts, cast = self.cast(options)
+    def run(self, options: Options, action: Callable[[Tables], R]) -> R:
+        settling = self.settling(options)
         finish = partial(used_rows, drop_missing=options.missing == "drop")
 
-        def attempt(chosen: list[readings.Reading]) -> R:
-            files = Files(parts, Plan(cast, chosen, finish), self.fold)
-            if files.whole and files.loose and self.spelling.skip_footer is None:
-                files.reduce(_refuse_sums, lambda _: None)
-            return action(files)
+        def attempt(chosen: list[Format]) -> R:
+            reading = Reading(settling.cast, chosen, finish)
+            return action(Tables(settling.parts, settling.first_rows, reading, self.fold, True))
 
-        return source.with_readings(parts, cast, self.fold, attempt)
+        return settling.run(attempt)
+
+    def complete(self, fit: Fit, rows: Tables) -> Fit:
+        """Add what there is to say of the tables themselves."""
+        reader = rows.parts[0].reader
+        if reader.rules.tabular:
+            fit.columns = columns.described(rows.reading)
+            fit.warnings += [*self.notes, *columns.possible_ids(rows)]
+            fit.settings = replace(fit.settings, encoding=reader.encoding)
+        return fit
 
 
-def split(files: Sequence[File], request: Mapping[str, Any]) -> tuple[Tables, dict[str, Any]]:
-    """The files as the request describes them, and its other fields."""
+def _given(open: Open, request: Mapping[str, Any]) -> tuple[Given, dict[str, Any]]:
+    """The tables as the request describes them, and its other fields."""
     others = dict(request)
     if others.get("target") is None:  # a misspelt field would explain it
-        for name in others.keys() - {*FILE_FIELDS, *Options.model_fields, "methods", "group_by"}:
-            raise unknown_field(name, [*FILE_FIELDS, *Options.model_fields])
-    return Tables(files, take(Roles, others), take(Spelling, others)), others
+        known = [*FIELDS, *Options.model_fields]
+        for name in others.keys() - {*known, "methods", "group_by"}:
+            raise unknown_field(name, known)
+    return Given(open, take(Roles, others), take(Layout, others)), others
 
 
-def _refuse_sums(table: Table) -> None:
-    """A spreadsheet's totals row may have no label. Fitted as data, it would swamp the rest."""
-    assert table.y is not None
-    y, features = table.y.values, [each.values for each in table.features if each.kind == "number"]
-    if table.length < 5 or not features:
-        return
-    with np.errstate(all="ignore"):
-        sums = all(np.isclose(v[-1], v[:-1].sum(dtype=float), 1e-6, 0) for v in [y, *features])
-        beyond_doubling = abs(y[-1]) > 2.01 * np.abs(y[:-1]).max()  # 1, 1, 2, 4, 8 is data
-    if sums and beyond_doubling:
-        detail = "The last row is the sum of those above it. Set skip_footer to 1 to leave it out"
-        row = table.row(table.length - 1)
-        raise InputError("ambiguous_format", f"{detail}, or to 0 to fit it.", "skip_footer", row)
+def of_files(found: Found, request: Mapping[str, Any]) -> tuple[Given, dict[str, Any]]:
+    given, others = _given(partial(open_files, found.files), request)
+    return given._replace(notes=found.notes), others
+
+
+def has_data(request: Mapping[str, Any]) -> bool:
+    return request.get("data") is not None
+
+
+def of_data(request: Mapping[str, Any]) -> tuple[Given, dict[str, Any]]:
+    others = {name: value for name, value in request.items() if value is not None}
+    for name in others.keys() & {"x", "X", "y", "Y", "series"}:
+        detail = f"Send data and target, or {name}, but not both."
+        raise InputError("invalid_option", detail, name)
+    data = others.pop("data")
+    return _given(lambda rules, layout, _: [Memory(data, rules, layout)], others)
+
+
+def fit(given: Given, request: Mapping[str, Any], new: NewRows | None) -> Fit:
+    options = fit_options(request, FIELDS)
+    return given.run(options, lambda rows: given.complete(fit_source(rows, options, new), rows))

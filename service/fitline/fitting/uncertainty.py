@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.core import collinear, inference, robust
+from fitline.core import collinear, dd, inference, robust
 from fitline.core.inference import ADJUSTED, AIC, BIC, ERROR, FREEDOM, RESIDUAL_STD, SIGMA, F
 from fitline.core.prediction import ROUGH, Predictor, classical_directions
 from fitline.fitting import notices, residuals
@@ -79,4 +79,9 @@ def predictor(problem: Problem, solved: Solved, judged: Judged, options: Options
     if unknowns and not all(np.isfinite(part).all() for part in (directions, *unknowns.values())):
         raise beyond_float64()
     frame = (system.power, system.centre, system.exponent)
-    return Predictor(*frame, solved.solution, directions, scales, noise, freedom, unknowns)
+    solution = solved.solution
+    if problem.origins[:, -1].any():  # y's origin joins the constant
+        shift = np.zeros_like(solution)
+        shift[:, 0] = problem.design.shifts(problem.origins)[:, -1]
+        solution = dd.total([solution, shift * np.ldexp(1.0, -system.exponent[:, -1:])])
+    return Predictor(*frame, solution, directions, scales, noise, freedom, unknowns)

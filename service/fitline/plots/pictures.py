@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.data.files.reader import File
+from fitline.data.files.paths import Found
 from fitline.data.source import Source
 from fitline.fitting import single, tables
 from fitline.fitting.answering import answers
@@ -50,18 +50,24 @@ def _draw(options: Options, picture: Picture, source: Source) -> bytes:
 
 
 def of_request(request: Mapping[str, Any], picture: Picture) -> bytes:
+    if tables.has_data(request):
+        single.take_new_rows(others := dict(request))
+        return _of_tables(*tables.of_data(others), picture)
     data, others = single.split(request)
     options = _options(others, picture, single.DATA_FIELDS)
     return _draw(options, picture, single.source_of(data, options))
 
 
-def of_files(files: Sequence[File], request: Mapping[str, Any], picture: Picture) -> bytes:
-    given, others = tables.split(files, request)
-    options = _options(others, picture, tables.FILE_FIELDS)
+def _of_tables(given: tables.Given, request: dict[str, Any], picture: Picture) -> bytes:
+    options = _options(request, picture, tables.FIELDS)
     return given.run(options, partial(_draw, options, picture))
 
 
-def plot(x: Any, y: Any, **options: Any) -> bytes:
+def of_files(found: Found, request: Mapping[str, Any], picture: Picture) -> bytes:
+    return _of_tables(*tables.of_files(found, request), picture)
+
+
+def plot(x: Any = None, y: Any = None, **options: Any) -> bytes:
     """Draw a `kind` of picture (fit, loss, compare or diagnostics) in a `format` (svg or png)."""
     picture = take(Picture, options)
     return of_request({"x": x, "y": y, **options}, picture)

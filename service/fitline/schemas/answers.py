@@ -130,12 +130,24 @@ class DescentPath(Answer):
 
 
 class ColumnReading(Answer):
-    """How a file's column was read."""
+    """How a table's column was read."""
 
     name: str
-    type: Literal["number", "time", "category", "unreadable"]
+    type: Literal["number", "duration", "time", "category", "unreadable"]
     role: Literal["target", "feature", "weights", "group"] | None = None
     format: str | None = None
+
+
+class Settings(Answer):
+    """The choices behind a fit, whether the caller made them or they were the defaults."""
+
+    loss: str
+    covariance: str
+    confidence: float
+    l1: float | None = None
+    l2: float | None = None
+    reference: dict[str, str] | None = None
+    encoding: str | None = None
 
 
 class Fit(Answer):
@@ -150,17 +162,16 @@ class Fit(Answer):
     statistics: Statistics
     inference: list[Estimate] | None
     warnings: list[Notice]
+    settings: Settings
     model: Model | None = None
     prediction: Prediction | None = None
     diagnostics: Diagnostics | None = None
     path: DescentPath | None = None
     columns: list[ColumnReading] | None = None
 
-    def predict(
-        self, x: Any, *, confidence: float | None = None, weights: Any = None
-    ) -> Prediction:
-        """Predict in this process, wherever the fit ran."""
-        return fitline.predict(self, x, confidence=confidence, weights=weights)
+    def predict(self, x: Any, **options: Any) -> Prediction:
+        """Predict in this process, wherever the fit ran. The options are those of /predict."""
+        return fitline.predict(self, x, **options)
 
     def save(self, path: str | Path) -> None:
         """Write the model, for `fitline.predict`, `fitline predict` or /predict."""

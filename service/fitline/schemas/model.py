@@ -1,14 +1,31 @@
-"""The portable model, format 1: all that a prediction needs, as plain JSON.
+"""The portable model, format 2: all that a prediction needs, as plain JSON.
 
 A row becomes z = [1, term 1, ..., term p, 1], where a term is ((x - centre) / 2^exponent)^power.
-Saved models must open in every later release: add a format, never change this one.
+Saved models must open in every later release. Once a format is released, a change to it is a new
+format, and a step in `migration`.
 """
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+FORMAT: Literal[2] = 2
 Exponent = Annotated[int, Meta(ge=-1100, le=1100)]
+Origin = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Short = Annotated[str, Meta(max_length=80)]
+
+
+class Format(Struct, frozen=True, omit_defaults=True, gc=False):
+    """How a column's cells are read."""
+
+    kind: Literal["number", "duration", "time", "category"]
+    style: Short = ""  # for a time, the name of its pattern or a strftime format
+    decimal: Literal["", ".", ","] = ""
+    unit: Short = ""  # what is written beside a number, or what a duration is counted in
+    percents: bool = True  # whether 12% is 0.12
+    zone: Short = ""  # of the times, where they have one
+    local: bool = False  # whether times that are written with no zone are in that one
+    first_year: Annotated[int, Meta(ge=0, le=9999)] | None = None  # for two-digit years
 
 
 class Feature(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -17,11 +34,8 @@ class Feature(Struct, frozen=True, omit_defaults=True, gc=False):
     degree: Annotated[int, Meta(ge=1, le=1000)] = 1
     levels: tuple[str, ...] = ()
     reference: Annotated[bool, Meta(description="Whether the first level has no term.")] = True
-    origin: Annotated[
-        int,
-        Meta(ge=-(10**13), le=10**13, description="Seconds since 1970 that a time counts from."),
-    ] = 0
-    unit: Annotated[str, Meta(description="What a file wrote beside the numbers.")] = ""
+    origin: Origin = 0  # taken off exactly: a time's seconds since 1970, or a large whole number
+    format: Format | None = None
 
 
 class Vectors(Struct, gc=False):
@@ -42,10 +56,10 @@ class Uncertainty(Struct, gc=False):
     noise: Annotated[float, Meta(ge=0)] | None = None  # of a row of weight 1; null under HC errors
 
 
-class Model(Struct, gc=False):
+class Model(Struct, omit_defaults=True, gc=False):
     """Treat it as opaque: keep it whole, and send it to /predict."""
 
-    format: Literal[1]
+    format: Literal[2]
     features: list[Feature]
     time_unit: Literal["second", "minute", "hour", "day", "week", "year"]
     centres: list[float]  # the last centre and exponent are y's
@@ -53,3 +67,5 @@ class Model(Struct, gc=False):
     coefficients: Vectors
     uncertainty: Uncertainty | None = None
     unknowns: Vectors | None = None  # directions that collinear data did not determine
+    na_values: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()

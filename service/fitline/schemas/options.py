@@ -47,6 +47,7 @@ Listed = BeforeValidator(_listed)
 Method = Annotated[
     Literal["least_squares", "gradient_descent", "curve_fit"], BeforeValidator(_canonical)
 ]
+Names = Annotated[tuple[str, ...], Listed]
 TimeUnit = Literal["second", "minute", "hour", "day", "week", "year"]
 
 
@@ -60,18 +61,36 @@ class Strict(BaseModel):
     )
 
 
-class Options(Strict):
+class Notation(Strict):
+    """How values are written as text. Whatever is absent is worked out from the values."""
+
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    thousands: Literal[",", ".", " ", "'", ""] | None = Field(
+        None, description="The thousands mark."
+    )
+    date_format: str | None = Field(
+        None, max_length=80, description="Such as `%d/%m/%Y`, or `%s` for epoch seconds."
+    )
+    time_zone: str | None = Field(
+        None, max_length=80, description="The zone of times that have none, such as `Asia/Tokyo`."
+    )
+    na_values: Names = Field((), description="More spellings of a missing value.")
+    not_missing: Names = Field((), description="Spellings to keep as values, such as `NA`.")
+
+
+class Options(Notation):
     method: Method = Field("least_squares", description="Also `ols` and `gd`.")
     fit_intercept: bool = Field(True, description="When false, the intercept is 0.")
     degree: int = Field(1, ge=1, description="Fit powers 1 to this of each numeric feature.")
     missing: Annotated[Literal["error", "drop"], Lower] = Field(
         "error", description="Stop at a missing value, or leave its row out."
     )
-    categorical: Annotated[tuple[str, ...], Listed] = Field(
+    categorical: Names = Field(
         (), description="Columns to treat as categories, whatever they look like."
     )
-    time_unit: Annotated[TimeUnit, Lower] = Field(
-        "day", description="What a date or time column counts since 1970-01-01 UTC."
+    numeric: Names = Field((), description="Columns to read as numbers, whatever they look like.")
+    time_unit: Annotated[TimeUnit, Lower] | None = Field(
+        None, description="What times (by default days) and durations (seconds) are counted in."
     )
     l1: float = Field(0.0, ge=0, description="Lasso penalty: adds l1·Σ|β| to the loss.")
     l2: float = Field(0.0, ge=0, description="Ridge penalty: adds l2/2·Σβ² to the loss.")
@@ -167,35 +186,30 @@ class Comparison(Options):
         return Options(**{**given, "method": method})
 
 
-class Spelling(Strict):
-    """How a file is written. Whatever is absent is worked out from the file."""
+class Layout(Strict):
+    """Where a table lies in its file. Whatever is absent is worked out from the file."""
 
     delimiter: str | None = Field(None, description="One character, or `tab` or `whitespace`.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    thousands: Literal[",", ".", " ", "'", ""] | None = Field(
-        None, description="The thousands mark."
-    )
     encoding: str | None = Field(None, max_length=40, description="Such as `utf-8` or `cp1251`.")
     skip_rows: int | None = Field(None, ge=0, le=100_000, description="Lines above the table.")
     skip_footer: int | None = Field(None, ge=0, le=1000, description="Rows to omit at the end.")
     header: bool | None = Field(None, description="Whether the table's first row holds names.")
-    na_values: Annotated[tuple[str, ...], Listed] = Field(
-        (), description="More spellings of a missing value."
-    )
-    date_format: str | None = Field(None, max_length=80, description="Such as `%d/%m/%Y`.")
     sheet: str | None = Field(
         None, description="A workbook's sheet: its name, or its number from 1."
+    )
+    totals: Annotated[Literal["skip", "keep"], Lower] | None = Field(
+        None, description="What to do with rows that are the sum or the mean of others."
     )
 
 
 class Roles(Strict):
-    """Which of a file's columns does what."""
+    """Which of a table's columns does what."""
 
     target: str = Field(description="The y column.")
-    features: Annotated[tuple[str, ...], Listed] = Field(
+    features: Names = Field(
         (), description="The x columns. If absent, every column without another role."
     )
-    exclude: Annotated[tuple[str, ...], Listed] = Field((), description="Columns to leave out.")
+    exclude: Names = Field((), description="Columns to leave out.")
     weights: str | None = Field(None, description="The column of weights.")
 
 

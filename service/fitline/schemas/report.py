@@ -69,6 +69,14 @@ def batch_summary(batch: Any) -> str:
     )
 
 
+def _settings(settings: Any) -> str:
+    parts = [f"{settings.loss.capitalize()} loss"]
+    parts += [f"{name} {value:g}" for name in ("l1", "l2") if (value := getattr(settings, name))]
+    parts += [f"{settings.covariance} errors", f"{100 * settings.confidence:g}% intervals"]
+    parts += [f"reference {name}={level}" for name, level in (settings.reference or {}).items()]
+    return printable(", ".join(parts))
+
+
 def summary(fit: Any) -> str:
     stats = fit.statistics
     how = f"{fit.method} on {stats.rows:,} rows"
@@ -76,7 +84,7 @@ def summary(fit: Any) -> str:
         how += (
             f", {'converged' if fit.converged else 'stopped'} after {fit.iterations:,} iterations"
         )
-    lines = [printable(fit.equation), "", *_coefficients(fit), "", how]
+    lines = [printable(fit.equation), "", *_coefficients(fit), "", how, _settings(fit.settings)]
     quality = f"R-squared {_number(stats.r_squared)}"
     if not stats.r_squared_centered:
         quality += " (uncentred)"

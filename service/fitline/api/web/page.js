@@ -44,7 +44,7 @@ function showColumns() {
   const names = columns.map(({ name }) => name);
   const ofType = (...types) => columns.filter(({ type }) => types.includes(type)).map(({ name }) => name);
   const target = names.includes(choice.target) ? choice.target : (ofType("number").at(-1) ?? names.at(-1));
-  const [kept, usual, any] = [choice.features, ofType("number", "time"), names].map((list) =>
+  const [kept, usual, any] = [choice.features, ofType("number", "duration", "time"), names].map((list) =>
     list.filter((name) => names.includes(name) && name !== target),
   );
   choice = { target, features: [kept, usual].find((list) => list.length) ?? any };

@@ -44,13 +44,17 @@ function showTable(fit) {
 }
 
 export function showFit(fit) {
-  const { statistics } = fit;
+  const { statistics, settings } = fit;
   const figures = {
     "R²": number(statistics.r_squared, 4),
     RMSE: number(statistics.rmse, 4),
     Rows: statistics.rows.toLocaleString("en"),
     Loss: number(fit.loss_history.at(-1), 4),
     ...(fit.method === "gradient_descent" && { Iterations: fit.iterations.toLocaleString("en") }),
+    ...(fit.inference && { Errors: settings.covariance, Level: `${+(100 * settings.confidence).toPrecision(6)}%` }),
+    ...(settings.l1 && { l1: settings.l1 }),
+    ...(settings.l2 && { l2: settings.l2 }),
+    ...(settings.reference && { Reference: Object.entries(settings.reference).map((pair) => pair.join("=")).join(", ") }),
   };
   Object.assign($("equation"), { textContent: fit.equation, className: "" });
   $("figures").replaceChildren(

@@ -1,1 +1,1 @@
-"""Files as columns of cells: one module per format, and one source of rows over them all."""
+"""Tables as columns of cells: one reader for each format."""

@@ -1,36 +1,35 @@
 """Parquet and Arrow IPC. A column of fixed-size lists, x, is read as the columns x1, x2, ..."""
 
+import base64
+import io
+import json
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from fitline import work
-from fitline.data import cells, names
-from fitline.data.files import layout
+from fitline.data import arrays, arrow_arrays, names
+from fitline.data.cells import Cells, Text, as_text
+from fitline.data.files.memory import Memory
 from fitline.data.files.reader import (
     BATCH_CELLS,
     SAMPLE_ROWS,
     File,
     Frame,
     Reader,
+    Wanted,
     corrupt,
-    refuse_options,
+    refuse_layout,
 )
-from fitline.data.readings import Raw, Reading, Rules
+from fitline.data.formats import Rules
 from fitline.errors import InputError
-from fitline.schemas.options import Spelling
+from fitline.schemas.options import Layout
 
-FAULTS = (
-    pa.ArrowException,
-    OSError,
-    UnicodeError,
-    pl.exceptions.PolarsError,
-    pl.exceptions.PanicException,
-)
+FAULTS = (pa.ArrowException, OSError, UnicodeError)
+ARGUMENTS = b"fitline.arguments"  # our client marks a stream that is the x and y of a call
 PART_ROWS = 100_000
 FRAME_MAGICS = (0xFD2FB528, 0x184D2204)  # zstd and LZ4
 
@@ -39,81 +38,102 @@ class Columnar(Reader):
     kind: str
     rows: int = 0  # where the file says
 
-    def __init__(self, file: File, spelling: Spelling) -> None:
-        refuse_options(
-            spelling,
-            ["delimiter", "encoding", "skip_rows", "skip_footer", "header", "sheet"],
-            self.kind,
-        )
-        self.file, self.rules = file, Rules(False, spelling)
-        try:
-            schema = self.inspect()
-            widths = [getattr(field.type, "list_size", None) for field in schema]
-            layout.enforce_width(sum(width or 1 for width in widths))
-            self.places = [
-                (name, k)
-                for name, width in zip(schema.names, widths, strict=True)
-                for k in (range(width) if width else [None])
-            ]
-        except FAULTS as error:
-            raise corrupt(self.kind, error) from None
+    def __init__(self, file: File, rules: Rules, layout: Layout) -> None:
+        refuse_layout(layout, self.kind)
+        super().__init__(file, rules)
+        self.content = file.content() if file.packing else None
+        schema = self.inspect()
+        widths = [getattr(field.type, "list_size", None) for field in schema]
+        names.enforce_width(sum(width or 1 for width in widths))
+        self.places = [
+            (name, k)
+            for name, width in zip(schema.names, widths, strict=True)
+            for k in (range(width) if width else [None])
+        ]
         self.names = [name if k is None else f"{name}{k + 1}" for name, k in self.places]
-        self.unnamed = set(filter(names.is_index, self.names))
+        metadata = schema.metadata or {}
+        self.rules = rules._replace(tabular=ARGUMENTS not in metadata)
+        self.from_pandas = b"pandas" in metadata
+        self.unnamed = {*filter(names.is_index, self.names), *_index_of(metadata)}
+        self.declared = {field.name for field in schema if pa.types.is_dictionary(field.type)}
+        self.periods = {
+            field.name: field.metadata.get(b"ARROW:extension:metadata")
+            for field in schema
+            if (field.metadata or {}).get(b"ARROW:extension:name") == arrow_arrays.PERIOD.encode()
+        }
+
+    def source(self) -> Any:
+        return pa.BufferReader(self.content) if self.content else pa.memory_map(str(self.file.path))
 
     @abstractmethod
     def inspect(self) -> Any:
-        """Check the file's size, and return its schema."""
+        """Check the file's size, and return the schema that its writer meant."""
 
     @abstractmethod
     def batches(self, part: Any, fields: list[str], size: int) -> Iterator[Any]: ...
 
-    def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
+    def frames(self, part: Any, wanted: Wanted) -> Iterator[Frame]:
         return self._frames(part, list(wanted), BATCH_CELLS)
 
-    def sample(self, positions: Sequence[int]) -> list[Raw]:
+    def sample(self, positions: Sequence[int]) -> Frame:
         frames = (frame for part in self.parts() for frame in self._frames(part, positions, 0))
-        return next((frame.columns for frame in frames), [np.empty(0)] * len(positions))
+        first = next(frames, Frame([np.empty(0)] * len(positions), 0, 0))
+        if len(first.columns[0]) < SAMPLE_ROWS and not self.rows:
+            return first._replace(last=next(frames, None) is None)
+        return first
 
     def _frames(self, part: Any, positions: Sequence[int], cells: int) -> Iterator[Frame]:
         row, places = part.first_row if part else 0, [self.places[k] for k in positions]
         fields = dict.fromkeys(name for name, _ in places)
         size = max(SAMPLE_ROWS, cells // sum(name in fields for name, _ in self.places))
-        length = self.file.path.stat().st_size
         try:
             for batch in self.batches(part, list(fields), size):
                 work.current.get().check()
-                arrays = {name: _cells(batch.column(name), name) for name in fields}
-                columns = [arrays[name] if k is None else arrays[name][k] for name, k in places]
-                share = len(batch) / self.rows if self.rows else batch.nbytes / length
-                yield Frame(columns, row, share)
+                found = {name: self._cells(batch.column(name), name) for name in fields}
+                columns = [found[name] if k is None else found[name][k] for name, k in places]
+                share = len(batch) / self.rows if self.rows else batch.nbytes / self.size
+                yield Frame(columns, row, share, last=row + len(batch) == self.rows)
                 row += len(batch)
         except FAULTS as error:
             raise corrupt(self.kind, error) from None
 
+    def _cells(self, array: Any, name: str) -> Any:
+        if pa.types.is_float64(array.type) and not array.null_count and name not in self.declared:
+            return array.to_numpy()
+        if name in self.periods:
+            return arrow_arrays.period_starts(array, self.periods[name], name)
+        if name in self.declared:
+            text = as_text(arrays.cells_of(array, name, name)).encoded()
+            # pandas keeps the order of its levels even where it does not call them ordered.
+            ordered = text.ordered or (self.from_pandas and text.declared)
+            return Text(text.cells, text.codes, None, True, ordered)
+        if not pa.types.is_fixed_size_list(array.type):
+            return arrays.cells_of(array, name, name)
+        if array.null_count:
+            detail = "A column of lists has a null in place of a list."
+            raise InputError("invalid_value", detail, name)
+        flat: Cells = self._cells(array.flatten(), name)
+        width = array.type.list_size
+        if isinstance(flat, np.ndarray):
+            return flat.reshape(-1, width).T
+        return [flat[k::width] for k in range(width)]
 
-def _cells(array: Any, name: str) -> Any:
-    if pa.types.is_float64(array.type) and not array.null_count:
-        return array.to_numpy()
-    if pa.types.is_decimal256(array.type):  # polars has no such type
-        return _cells(array.cast(pa.float64()), name)
-    if not pa.types.is_fixed_size_list(array.type):
-        return cells.of(array, name, name)
-    if array.null_count:
-        raise InputError("invalid_value", "A column of lists has a null in place of a list.", name)
-    flat: Raw = _cells(array.flatten(), name)
-    width = array.type.list_size
-    return (
-        flat.reshape(-1, width).T
-        if isinstance(flat, np.ndarray)
-        else [flat[k::width] for k in range(width)]
-    )
+
+def _index_of(metadata: dict[bytes, bytes]) -> list[str]:
+    """The columns that were a pandas frame's index."""
+    try:
+        return [
+            name for name in json.loads(metadata[b"pandas"])["index_columns"] if type(name) is str
+        ]
+    except (KeyError, TypeError, ValueError):
+        return []
 
 
 class Ipc(Columnar):
     kind = "Arrow file"
 
     def _open(self) -> tuple[Any, Any]:
-        data = pa.memory_map(str(self.file.path)).read_buffer()
+        data = self.source().read_buffer()
         is_file = data[:6].to_pybytes() == b"ARROW1"
         return data, (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data)
 
@@ -123,11 +143,8 @@ class Ipc(Columnar):
             sizes = _unpacked_sizes(data)
             self.file.enforce_size(sizes.sum())
             work.current.get().keep(min(sizes.sum(), 2 * len(reader.schema) * sizes.max()))
-        # A stream that is cut between two batches would pass for a shorter one.
-        if isinstance(reader, pa.RecordBatchStreamReader) and data[
-            len(data) - 4 :
-        ].to_pybytes() != bytes(4):
-            raise pa.ArrowInvalid("it has no end marker")
+        if isinstance(reader, pa.RecordBatchStreamReader):
+            _require_end(data)
         return reader.schema
 
     def batches(self, part: Any, fields: list[str], size: int) -> Iterator[Any]:
@@ -139,6 +156,15 @@ class Ipc(Columnar):
             chosen = batch.select(fields)
             chosen.validate(full=True)
             yield from (chosen.slice(start, size) for start in range(0, len(chosen), size))
+
+
+def _require_end(data: Any) -> None:
+    """A stream that is cut between two batches would pass for a shorter one."""
+    stream, end = pa.BufferReader(data), 0
+    for _ in pa.ipc.MessageReader.open_stream(stream):
+        end = stream.tell()
+    if end == len(data):
+        raise pa.ArrowInvalid("it has no end marker")
 
 
 def _unpacked_sizes(data: Any) -> np.ndarray:
@@ -160,7 +186,13 @@ class Parquet(Columnar):
     def _open(self) -> Any:
         from pyarrow import parquet  # slow to import
 
-        return parquet.ParquetFile(str(self.file.path), buffer_size=2**20, pre_buffer=False)
+        # As nanoseconds, Spark's old kind of timestamp would wrap round outside 1678 to 2262.
+        return parquet.ParquetFile(
+            self.source() if self.content else str(self.file.path),
+            buffer_size=2**20,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit="us",
+        )
 
     def inspect(self) -> Any:
         with self._open() as opened:
@@ -175,7 +207,7 @@ class Parquet(Columnar):
             self.file.enforce_size(
                 max(sum(g.total_byte_size for g in facts), self.rows * opened.metadata.num_columns)
             )
-            return opened.schema_arrow
+            return _as_stored(opened)
 
     def parts(self) -> list[RowGroups]:
         return self.groups
@@ -185,3 +217,46 @@ class Parquet(Columnar):
             yield from opened.iter_batches(
                 size, part.groups, fields, use_threads=len(self.groups) == 1
             )
+
+
+def _as_stored(opened: Any) -> Any:
+    """pyarrow reads a dictionary of numbers as plain numbers. The stored schema still knows."""
+    schema, stored = opened.schema_arrow, (opened.metadata.metadata or {}).get(b"ARROW:schema")
+    for field in pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))) if stored else ():
+        if pa.types.is_dictionary(field.type) and (k := schema.get_field_index(field.name)) >= 0:
+            schema = schema.set(k, field)
+    return schema
+
+
+def reader_of(file: File, rules: Rules, layout: Layout, parquet: bool) -> Reader:
+    kind = Parquet if parquet else Ipc
+    try:
+        return kind(file, rules, layout)
+    except InputError:
+        raise
+    except (*FAULTS, ValueError) as error:
+        if "more than 64 bits" not in str(error):
+            raise corrupt(kind.kind, error) from None
+    return _by_polars(file, rules, layout, parquet)
+
+
+def _by_polars(file: File, rules: Rules, layout: Layout, parquet: bool) -> Reader:
+    """polars writes 128-bit integers, and pyarrow opens no file that has any."""
+    import polars as pl
+
+    content = file.content()
+    try:
+        if parquet:
+            scan = pl.scan_parquet(io.BytesIO(content))
+            size = 16 * len(scan.collect_schema()) * scan.select(pl.len()).collect().item()
+            read: Any = pl.read_parquet
+        else:
+            size = len(content) + _unpacked_sizes(content).sum()
+            read = pl.read_ipc if content.startswith(b"ARROW1") else pl.read_ipc_stream
+        file.enforce_size(size)
+        work.current.get().keep(4 * size)
+        reader = Memory(read(io.BytesIO(content)), rules, layout, "this file")
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise corrupt("file", error) from None
+    reader.label, reader.size = file.label, len(content)
+    return reader

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from fitline.data.files import layout
+from fitline.data.files import header
 from fitline.errors import InputError
 
 SPACES, GAPS = "whitespace", "two or more spaces"
@@ -26,6 +26,12 @@ _RUNS = {
     GAPS: re.compile(r'("[^"\n]*"|^[#%] +)|[ \t]{2,}|\t', re.MULTILINE),
 }
 _MARGINS = re.compile(r"^[ \t]+|(?<![ \t])[ \t]+(?=\r?$)", re.MULTILINE)
+
+_NUMBERS_APART = re.compile(r"[-+.,]?\d[\d.,eE+-]*(?: +[-+.,]?\d[\d.,eE+-]*)+")
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?: \d{3})+(?:[.,]\d*)?")
+
+# The csv module's limit on a cell is one for the whole process, so it is only ever raised.
+csv.field_size_limit(max(csv.field_size_limit(), 2**25))
 
 
 class Record(NamedTuple):
@@ -72,6 +78,12 @@ def records(text: str, delimiter: str, strict: bool = False) -> Iterator[Record]
             raise
 
 
+def _hides_numbers(row: list[str]) -> bool:
+    """Whether a cell is several numbers with spaces between, and not one such as 1 250 000."""
+    cells = map(str.strip, row)
+    return any(_NUMBERS_APART.fullmatch(cell) and not _GROUPED.fullmatch(cell) for cell in cells)
+
+
 def guess(text: str, hints: Collection[str]) -> str:
     lines = text.splitlines(keepends=True)
     late = "".join(lines[-60:])
@@ -79,22 +91,24 @@ def guess(text: str, hints: Collection[str]) -> str:
         line for line in lines if any(hint.strip().lower() in line.lower() for hint in hints)
     )[:200_000]
 
-    def score(delimiter: str) -> tuple[bool, bool, bool, float]:
-        width, share = layout.usual_width([record.cells for record in records(late, delimiter)])
+    def score(delimiter: str) -> tuple[bool, bool, bool, float, bool]:
+        last = [record.cells for record in records(late, delimiter)]
+        width, share = header.usual_width(last)
         rows = [record.cells for record in records(named, delimiter)][:50]
-        header = layout.named_row(rows, hints)
-        columns = 0 if header is None else len(rows[header])
+        names = header.named_row(rows, hints)
+        columns = 0 if names is None else len(rows[names])
         return (
             columns > 1 and width > 1,
             width > 1 and abs(columns - width) <= 1,
             width > 1 and columns == width,
             min(share, 0.7) * (width > 1),
+            not (last and _hides_numbers(last[0]) and _hides_numbers(last[-1])),
         )
 
     present = [each for each in CANDIDATES if each in late or (is_aligned(each) and " " in late)]
     scores = {delimiter: score(delimiter) for delimiter in present}
     best = max(scores, key=scores.__getitem__, default=",")
-    alone = layout.named_row([[line] for line in named.splitlines()[:50]], hints) is not None
-    if not scores or not scores[best][-1] or (alone and not scores[best][0]):
+    alone = header.named_row([[line] for line in named.splitlines()[:50]], hints) is not None
+    if not scores or not scores[best][3] or (alone and not scores[best][0]):
         return next((each for each in ",;\t" if each not in late), ",")  # a single column
     return best

@@ -1,105 +1,96 @@
-"""A text file, gzipped or not, as blocks of whole lines in UTF-8."""
+"""A text file as blocks of whole lines in UTF-8."""
 
 import codecs
-import gzip
 import os
-import zlib
 from collections.abc import Iterator
-from typing import Any
-
-import charset_normalizer
+from typing import NamedTuple
 
 from fitline import work
-from fitline.data.files.reader import File, corrupt
+from fitline.data.files.reader import File
 from fitline.errors import InputError, quote
 
 BLOCK = 8 * 2**20
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # the likeliest first
 
 
-def _lines(stream: Any, size: int) -> bytes:
-    """About `size` bytes. Ending on a line's end spares a copy later, so a plain file does."""
-    if not isinstance(stream, gzip.GzipFile):
-        start = stream.tell()
-        stream.seek(size, os.SEEK_CUR)
-        size += len(stream.readline(2**16))
-        stream.seek(start)
-    return stream.read(size)
+class Head(NamedTuple):
+    text: str
+    whole: bool  # whether that is all of the file
+    encoding: str | None  # unless it is UTF-8
+
+    def whole_lines(self) -> str:
+        end = max(self.text.rfind("\n"), self.text.rfind("\r")) + 1
+        return self.text if self.whole else self.text[:end]
 
 
 def _chunks(file: File, size: int) -> Iterator[tuple[bytes, float]]:
     """The file's bytes, and the share of the file that each chunk was."""
     total, length, done = 0, file.path.stat().st_size, 0
-    with file.path.open("rb") as raw:
-        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-        try:
-            while chunk := _lines(stream, size):
-                file.enforce_size(total := total + len(chunk))
-                work.current.get().check()
-                share, done = (raw.tell() - done) / length, raw.tell()
-                yield chunk, share
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise corrupt("gzip file", error) from None
+    with file.opened() as (stream, raw):
+        while True:
+            more = 0
+            if not file.packing:  # ending on a line's end spares a copy later
+                raw.seek(size, os.SEEK_CUR)
+                more = len(raw.readline(2**16))
+                raw.seek(done)
+            if not (
+                chunk := stream.read(size + more if file.packing else min(size + more, length))
+            ):
+                return
+            file.enforce_size(total := total + len(chunk))
+            work.current.get().check()
+            share, done = (raw.tell() - done) / length, raw.tell()
+            yield chunk, share
 
 
-def _encoding_of(chunk: bytes) -> str:
-    # Up to a line's end, so that no character is cut in two. A UTF-16 line ends on an even byte.
-    end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 or len(chunk)
-    wide = chunk.count(b"\0", 0, 400) * 5 > len(chunk[:400])
-    sample = chunk[: end - end % 2 * (wide or chunk.startswith(codecs.BOM_UTF16_LE))]
-    found = charset_normalizer.from_bytes(
-        sample, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
-    )
-    fitting = {name for match in found for name in match.could_be_from_charset}
-    order = ENCODINGS[1:3] if wide else [*ENCODINGS[:2], ENCODINGS[3]]
-    if encoding := next((name for name in order if name in fitting), None):
-        return encoding
-    detail = "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or xlsx."
-    raise InputError("unsupported_format", f"{detail} If it is text, set encoding.", "encoding")
-
-
-def _decoded(file: File, encoding: str | None, size: int) -> Iterator[tuple[bytes, float]]:
-    decoder = None
+def _decoded(
+    file: File, encoding: str | None, size: int
+) -> Iterator[tuple[bytes, float, str | None]]:
+    """Each chunk in UTF-8, its share, and the file's encoding. ASCII leaves that open."""
+    decoder, declared = None, [file.charset] if file.charset else []
     try:
         for index, (chunk, share) in enumerate(_chunks(file, size)):
-            if (
-                decoder is None
-                and not encoding
-                and chunk.isascii()
-                and (index or b"\0" not in chunk[:4])
-            ):
-                yield chunk, share
+            if not (encoding or (declared and b"\0" in chunk[:4])) and chunk.isascii():
+                yield chunk, share, None
                 continue
+            if not encoding:
+                from bs4 import UnicodeDammit  # slow to import
+
+                # The sample ends at a line's end and on an even byte, so no character is cut.
+                end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 if len(chunk) >= size else 0
+                sample = chunk[: end - end % 2] if end else chunk
+                guess = UnicodeDammit(sample, declared, user_encodings=["utf-8", "cp1252"])
+                encoding = guess.original_encoding or "utf-8"
             if decoder is None:
-                encoding = encoding or _encoding_of(chunk)
                 "".encode(encoding)  # refuses codecs, such as zlib, that are not for text
                 decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(chunk)
-            yield (text if index else text.removeprefix("\ufeff")).encode(), share
+            yield (text if index else text.removeprefix("\ufeff")).encode(), share, encoding
         if decoder:
             decoder.decode(b"", final=True)
     except InputError:
         raise
-    except (LookupError, ValueError) as error:
-        unknown = not isinstance(error, UnicodeError)
-        problem = (
-            "is not an encoding"
-            if unknown
-            else "does not fit all of the file, or the file is cut short"
-        )
-        detail = f"{quote(encoding)} {problem}. Set encoding to the one it was saved in."
-        raise InputError(
-            "invalid_option" if unknown else "malformed_body", detail, "encoding"
-        ) from None
+    except UnicodeError:
+        detail = f"The file is not all {quote(encoding)} text, or it is cut short."
+        remedy = "Set encoding to the one it was saved in."
+        raise InputError("malformed_body", f"{detail} {remedy}", "encoding") from None
+    except (LookupError, ValueError):
+        detail = f"{quote(encoding)} is not an encoding. Set encoding to one such as cp1251."
+        raise InputError("invalid_option", detail, "encoding") from None
 
 
-def head(file: File, encoding: str | None, size: int, whole_lines: bool = True) -> tuple[str, bool]:
-    """About `size` bytes from the start, and whether that is all of the file."""
+def head(file: File, encoding: str | None, size: int) -> Head:
+    """About `size` bytes from the start."""
     chunks = _decoded(file, encoding, size)
-    text, more = next(chunks, (b"", 0))[0], next(chunks, None)
-    if more and whole_lines:
-        text = text[: max(text.rfind(b"\n"), text.rfind(b"\r")) + 1]
-    return text.decode(), not more
+    (text, _, encoding), more = next(chunks, (b"", 0, None)), next(chunks, None)
+    return Head(text.decode(), not more, None if encoding == "utf-8" else encoding)
+
+
+def whole(file: File, encoding: str | None) -> bytes:
+    chunks = []
+    for chunk, _, _ in _decoded(file, encoding, BLOCK):
+        work.current.get().keep(3 * len(chunk))
+        chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def _cut(text: bytes, quoted: bool) -> int:
@@ -114,7 +105,7 @@ def _cut(text: bytes, quoted: bool) -> int:
 
 def blocks(file: File, encoding: str | None, quoted: bool) -> Iterator[tuple[bytes, float, bool]]:
     """Each block, its share of the file, and whether it is the last. The last is never short."""
-    chunks, rest = _decoded(file, encoding, BLOCK), b""
+    chunks, rest = (each[:2] for each in _decoded(file, encoding, BLOCK)), b""
     (chunk, share), following = next(chunks, (b"", 0.0)), next(chunks, None)
     while following and len(following[0]) > BLOCK // 8:
         text = rest + chunk

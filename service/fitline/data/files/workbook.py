@@ -1,160 +1,102 @@
-"""An xlsx workbook. A sheet is read whole: the format allows nothing else."""
+"""A workbook: xlsx, xls or ods. A sheet is read whole, since the formats allow nothing else."""
 
-import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterator, Mapping
+import io
+from collections.abc import Collection, Sequence
 from typing import Any
 
-import fastexcel
-import polars as pl
-
-from fitline import parallel, work
-from fitline.data import names
-from fitline.data.files import footer, layout
-from fitline.data.files.reader import File, Frame, Reader, corrupt, refuse_options
-from fitline.data.readings import SPACE, Reading, Rules
-from fitline.errors import InputError, listing, quote
-from fitline.schemas.options import Spelling
-
-MOST_CELLS = 50_000_000
-HEAD_ROWS = 300
-FAULTS = (
-    fastexcel.FastExcelError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-    UnicodeError,
-    OSError,
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+    load_workbook,
 )
-_COLUMN, _ROW = re.compile(rb"r=[\"']([A-Za-z]{1,7})\d"), re.compile(rb"r=[\"'][A-Za-z]*(\d{1,12})")
+
+from fitline import work
+from fitline.data import names
+from fitline.data.cells import number_label
+from fitline.data.files import footer, header, sheet_size
+from fitline.data.files.memory import Memory
+from fitline.data.files.reader import File, Reader, corrupt, refuse_layout, skipped
+from fitline.data.formats import Rules
+from fitline.errors import InputError, listing, quote
+from fitline.schemas.options import Layout
+
+HEAD_ROWS = 300
+Rows = Sequence[Sequence[Any]]
 
 
-def _guard(file: File) -> None:
-    """A sheet is held as a full grid, so two far-flung cells could ask for gigabytes."""
-    with zipfile.ZipFile(file.path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            detail = (
-                "This is a zip archive, but not an xlsx workbook. "
-                "Send the table itself, or gzip it."
-            )
-            raise InputError("unsupported_format", detail)
-        unpacked, grid = sum(entry.file_size for entry in archive.infolist()), 0
-        file.enforce_size(unpacked)
-        work.current.get().expect(50 * unpacked, 4 * unpacked)
-        for entry in archive.infolist():
-            rows, columns, tail = 0, 0, b""
-            with archive.open(entry) as stream:  # which refuses more than the stated size
-                while chunk := stream.read(2**20):
-                    work.current.get().check()
-                    chunk, tail = tail + chunk, chunk[-32:]
-                    rows = max([rows, *map(int, set(_ROW.findall(chunk)))])
-                    columns = max([columns, *map(_column_number, set(_COLUMN.findall(chunk)))])
-            grid = max(grid, rows * columns)
-    if grid > MOST_CELLS:
-        detail = f"A sheet spans {grid:,} cells, and the limit is {MOST_CELLS:,}."
-        raise InputError("limit_exceeded", f"{detail} Clear stray cells, or save it as CSV.")
-    work.current.get().keep(150 * grid + 2 * unpacked)
+def _as_text(rows: Rows) -> list[header.Row]:
+    return [
+        ["" if cell is None else cell if type(cell) is str else number_label(cell) for cell in row]
+        for row in rows
+    ]
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+def _is_empty(row: Sequence[Any]) -> bool:
+    return not any(cell is not None and (type(cell) is not str or cell.strip()) for cell in row)
 
 
-def _grid(content: bytes, sheet: str, spelling: Spelling) -> pl.DataFrame:
-    """Every cell as text. fastexcel rounds numbers to 9 decimals as text, so they come apart.
-
-    Where other cells are text with decimal commas, true numbers are written with no mark at all.
-    """
-
-    def load(kind: Any) -> pl.DataFrame:
-        reader = fastexcel.read_excel(content)
-        return reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-
-    def exact(text: pl.Series, number: pl.Series) -> pl.Series:
-        rounded = (number != text.cast(pl.Float64, strict=False)).fill_null(False)
-        return number.cast(pl.String).zip_with(rounded, text)
-
-    columns = list(map(exact, *parallel.spread(load, ["string", "float"])))
-    marked = spelling.decimal or spelling.thousands
-    if marked or any(column.str.contains("[0-9],[0-9]").any() for column in columns):
-        columns = list(map(_unmarked, columns, load("boolean")))  # as booleans, text is null
-    return pl.DataFrame(columns)
-
-
-def _unmarked(cells: pl.Series, typed: pl.Series) -> pl.Series:
-    """1.125 as 1125e-3."""
-    parts = cells.str.extract_groups(r"^(-?[0-9]+)\.([0-9]+)(?:e\+?(-?[0-9]{1,3}))?$")
-    whole, fraction, power = parts.struct.unnest()
-    power = power.cast(pl.Int64).fill_null(0) - fraction.str.len_bytes().cast(pl.Int64)
-    plain = whole + fraction + "e" + power.cast(pl.String)
-    return plain.zip_with(typed.is_not_null() & plain.is_not_null(), cells).alias(cells.name)
-
-
-def _rows(grid: pl.DataFrame) -> list[layout.Row]:
-    return list(grid.fill_null("").rows())
-
-
-class Workbook(Reader):
-    def __init__(self, file: File, spelling: Spelling, hints: Collection[str]) -> None:
-        refuse_options(spelling, ["delimiter", "encoding"], "a workbook")
-        self.file, self.rules = file, Rules(True, spelling)
+class Workbook(Memory):
+    def __init__(self, file: File, rules: Rules, layout: Layout, hints: Collection[str]) -> None:
+        refuse_layout(layout, "a workbook", "sheet", "skip_rows", "skip_footer", "header")
+        Reader.__init__(self, file, rules)
+        content = file.content()
         try:
-            _guard(file)
-            grid, self.notes = self._choose(file.path.read_bytes(), spelling.sheet, hints)
-        except (*FAULTS, pl.exceptions.PanicException) as error:
+            sheet_size.guard(file, content)
+            book = load_workbook(io.BytesIO(content))
+            rows = self._choose(book, layout.sheet, hints)
+        except InputError:
+            raise
+        except BaseException as error:  # a panic in calamine is no Exception
+            if not isinstance(error, (CalamineError, *sheet_size.FAULTS)) and (
+                type(error).__name__ != "PanicException"
+            ):
+                raise
             raise corrupt("workbook", error) from None
-        skipped = spelling.skip_rows or 0
-        rows = _rows(grid[skipped : skipped + HEAD_ROWS])
-        header, first, notes = layout.find_table(
-            rows, hints, spelling.header, spelling.skip_rows is not None
-        )
-        self.names, self.unnamed = layout.column_names(header, rows[first:], grid.width)
-        grid = grid.with_row_index("row", 1)[skipped + first :]
-        grid = grid.filter(pl.any_horizontal(pl.exclude("row").str.strip_chars(SPACE) != ""))
-        self.numbers, self.grid = grid["row"], grid.drop("row")
-        self.notes += notes + self._drop_footer(spelling.skip_footer)
+        first = layout.skip_rows or 0
+        head = _as_text(rows[first : first + HEAD_ROWS])
+        self.headings, start, notes = header.find_table(head, hints, layout)
+        titles = self.headings[0] if self.headings else None
+        self.names, self.unnamed = header.column_names(titles, head[start:], len(rows[0]))
 
-    def _choose(
-        self, content: bytes, asked: str | None, hints: Collection[str]
-    ) -> tuple[pl.DataFrame, tuple[str, ...]]:
-        """The sheet asked for, or else the first that has the columns."""
-        sheets = fastexcel.read_excel(content).sheet_names
+        self.lines = [k for k in range(first + start, len(rows)) if not _is_empty(rows[k])]
+        ending = self.lines[-footer.TAIL - (layout.skip_footer or 0) :] or [len(rows)]
+        tail = _as_text(rows[ending[0] : ending[-1] + 1])
+        count, under = footer.find_footer(tail, layout.skip_footer)
+        self.lines = [k for k in self.lines if k <= ending[-1] - count]
+        columns = list(map(list, zip(*(rows[k] for k in self.lines), strict=True)))
+        self.values, self.converted = columns or [[]] * len(self.names), {}
+        self.notes += notes + under
+
+    def _choose(self, book: CalamineWorkbook, asked: str | None, hints: Collection[str]) -> Rows:
+        """The sheet asked for, or else the first that is in view and has the columns."""
+        found = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        sheets = [each.name for each in found if each.visible == SheetVisibleEnum.Visible]
+        if hidden := [each.name for each in found if each.name not in sheets]:
+            self.remark = f" Hidden sheets are read only if sheet names them: {listing(hidden)}."
         if asked is not None:
-            known = {str(k): name for k, name in enumerate(sheets, 1)} | {
-                names.folded(name): name for name in sheets
-            }
+            every = book.sheet_names
+            known = {str(k): name for k, name in enumerate(every, 1)}
+            known |= {names.folded(name): name for name in every}
             if names.folded(asked) not in known:
-                detail = f"There is no sheet {quote(asked)}. The sheets are {listing(sheets)}."
+                detail = f"There is no sheet {quote(asked)}. The sheets are {listing(every)}."
                 raise InputError("invalid_option", detail, "sheet")
             sheets = [known[names.folded(asked)]]
-        chosen, grid = "", pl.DataFrame()
-        for sheet in sheets:
+        rows: Rows = []
+        for name in sheets:
             work.current.get().check()
-            cells = _grid(content, sheet, self.rules.spelling)
-            found = layout.named_row(_rows(cells[:HEAD_ROWS]), hints) is not None
-            if found or grid.is_empty():
-                chosen, grid = sheet, cells
-            if found or not (hints or grid.is_empty()):
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            cells = sheet.to_python(False, HEAD_ROWS, empty_as_none=True)
+            named = header.named_row(_as_text(cells), hints) is not None
+            if named or not rows:
+                self.sheet, rows = name, sheet.to_python(False, empty_as_none=True)
+            if named or (rows and not hints):
                 break
-        self.sheet = chosen
-        note = f"Of {len(sheets)} sheets, only {quote(chosen)} was read. Set sheet to read another."
-        return grid, (note,) * (len(sheets) > 1)
-
-    def _drop_footer(self, asked: int | None) -> tuple[str, ...]:
-        size, last = footer.TAIL + (asked or 0), None
-        tail: list[layout.Row] = []
-        for number, row in zip(self.numbers.tail(size), _rows(self.grid.tail(size)), strict=True):
-            tail += [row] if last in (None, number - 1) else [(), row]  # with the gaps put back
-            last = number
-        labels = footer.labels_of(_rows(self.grid.head(-size).head(HEAD_ROWS)))
-        count, notes = footer.find_footer(tail, labels, asked)
-        self.grid = self.grid[: self.grid.height - sum(map(bool, tail[len(tail) - count :]))]
-        return notes
-
-    def frames(self, part: Any, wanted: Mapping[int, Reading | None]) -> Iterator[Frame]:
-        yield Frame([self.grid.to_series(k) for k in wanted], 0, 1.0, self.notes)
+        if asked is None and len(found) > 1 and rows:
+            note = f"Of {len(found)} sheets, only {quote(self.sheet)} was read."
+            self.notes = (skipped(f"{note} Set sheet to read another."),)
+        return rows
 
     def place(self, row: int) -> str:
-        return f"line {self.numbers[row]} of sheet {quote(self.sheet)}"
+        return f"line {self.lines[row] + 1} of sheet {quote(self.sheet)}"

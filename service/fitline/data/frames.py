@@ -1,4 +1,4 @@
-"""x and y in every shape that callers use, as a table."""
+"""Values, rows, named columns, records and data frames, as named columns."""
 
 import math
 import struct
@@ -9,12 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitline import limits, work
-from fitline.data import cells, names
-from fitline.data.evidence import read_column
-from fitline.data.readings import Raw
-from fitline.data.table import Column, Table, one_series
+from fitline.data import arrays, names
+from fitline.data.cells import EXACT, Cells
 from fitline.errors import InputError
-from fitline.schemas.model import Feature
 
 
 class Named(NamedTuple):
@@ -22,7 +19,7 @@ class Named(NamedTuple):
 
     names: Sequence[str]
     values: Any  # a list of columns, or a matrix with a row per column
-    positional: bool = False  # whether the names are ours
+    positional: bool = False  # whether they are matched to a model's features by their order
 
 
 _NUMBERED = [f"x{number}" for number in range(1, 101)]
@@ -37,6 +34,9 @@ def _numbered(count: int) -> list[str]:
 def _check_width(count: int, field: str) -> None:
     if count == 0:
         raise InputError("shape_mismatch", f"{field} has no columns. Send at least one.", field)
+    if field == "data":  # of which only some columns need be features
+        names.enforce_width(count)
+        return
     remedy = "Send one list per row, not one per column"
     limits.enforce("max_terms", count, f"The number of columns in {field}", field, remedy)
 
@@ -50,12 +50,16 @@ def columns_of(x: Any, field: str) -> Named:
         return _of_rows(x, len(x[0]), field) if type(x[0]) is list else Named(("x",), (x,), True)
     if isinstance(x, Named):
         return x
+    if arrays.is_declaration(x):
+        return Named(("x",), (x,), True)
     if isinstance(x, Mapping):
         _check_width(len(x), field)
         return Named([str(name) for name in x], list(x.values()))
-    if hasattr(x, "columns") or getattr(getattr(x, "dtype", None), "names", None):
+    if hasattr(x, "collect_schema") and hasattr(x, "collect"):  # a polars LazyFrame
+        x = x.collect()
+    if hasattr(type(x), "columns") or getattr(getattr(x, "dtype", None), "names", None):
         return _of_frame(x, field)
-    if not cells.is_list(x):
+    if not arrays.is_list(x):
         shapes = "a list of values, a list of rows, an object of named columns or a list of records"
         raise InputError("invalid_value", f"{field} must be {shapes}.", field)
     if hasattr(x, "toarray"):
@@ -67,17 +71,30 @@ def columns_of(x: Any, field: str) -> Named:
         first = next((row for row in x if not _absent(row)), None)
         if isinstance(first, Mapping):
             return _of_records(x, field)
-        if cells.is_list(first):
+        if arrays.is_list(first):
             return _of_rows(x, len(first), field)  # type: ignore[arg-type]
-    return Named(("x",), (x,), True)
+    name = getattr(x, "name", None)  # of a Series
+    return Named((name if name and isinstance(name, str) else "x",), (x,), True)
 
 
 def _of_frame(frame: Any, field: str) -> Named:
-    labels = list(getattr(frame, "column_names", None) or getattr(frame, "columns", ()))
-    labels = labels if hasattr(frame, "columns") else list(frame.dtype.names)
+    if hasattr(type(frame), "columns"):
+        labels = list(
+            getattr(frame, "column_names" if hasattr(type(frame), "column_names") else "columns")
+        )
+    else:
+        labels = list(frame.dtype.names)
     _check_width(len(labels), field)
     names.refuse_repeats([str(label) for label in labels], field)
     return Named([str(label) for label in labels], [frame[label] for label in labels])
+
+
+def _are_exact(first: Sequence[Any], matrix: np.ndarray) -> bool:
+    """Whether floats hold these rows faithfully. They would not hold NumPy's times, or long ids."""
+    kinds = set(map(type, first))
+    if not kinds <= {float, int, bool, np.float64}:
+        return False
+    return int not in kinds or not (np.abs(matrix) >= EXACT).any()
 
 
 def _of_rows(rows: Sequence[Any], width: int, field: str) -> Named:
@@ -85,13 +102,14 @@ def _of_rows(rows: Sequence[Any], width: int, field: str) -> Named:
     try:
         if set(map(type, rows)) == {list}:
             matrix = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows)))
-            return Named(_numbered(width), matrix.reshape(-1, width).T, True)
-    except (struct.error, OverflowError):
+            if _are_exact(rows[0], matrix):
+                return Named(_numbered(width), matrix.reshape(-1, width).T, True)
+    except (struct.error, OverflowError, TypeError):
         pass
     rows = [[None] * width if _absent(row) else row for row in rows]
     for index, row in enumerate(rows):
-        if not cells.is_list(row) or len(row) != width:
-            found = f"has {len(row)} values" if cells.is_list(row) else "is not a list"
+        if not arrays.is_list(row) or len(row) != width:
+            found = f"has {len(row)} values" if arrays.is_list(row) else "is not a list"
             detail = (
                 f"Row {index} of {field} {found}, but the first has {width}. Make them all alike."
             )
@@ -118,83 +136,35 @@ def _of_records(records: Sequence[Any], field: str) -> Named:
     )
 
 
-def vector(values: Any, field: str) -> Raw:
+def vector(values: Any, field: str) -> Cells:
     """y or weights. A matrix or frame of one column is the same thing."""
-    if isinstance(values, list) and (numbers := cells.packed(values)) is not None:
+    if isinstance(values, list) and (numbers := arrays.packed(values)) is not None:
         return numbers
     if type(values) is np.ndarray and values.ndim == 1:
-        return cells.of(values, field, field)
-    if not cells.is_list(values) and not isinstance(values, Mapping):
+        return arrays.cells_of(values, field, field)
+    if not (arrays.is_list(values) or isinstance(values, Mapping) or hasattr(values, "collect")):
         raise InputError("invalid_value", f"{field} must be a list, one number per row.", field)
     named = columns_of(values, field)
     if len(named.names) > 1:
         detail = f"{field} has {len(named.names)} columns. Send one number per row."
         raise InputError("shape_mismatch", detail, field)
-    return cells.of(named.values[0], field, field)
+    return arrays.cells_of(named.values[0], field, field)
 
 
-def _same_length(columns: Sequence[Column]) -> np.ndarray:
-    """The offsets of the table that these columns make."""
-    first, length = columns[0], len(columns[0].values)
-    for column in columns:
-        if len(column.values) != length:
-            name = first.field if column.field != first.field else first.title
-            detail = f"{name} has {length} rows, but {column.title} has {len(column.values)}."
-            width = sum(each.field == "x" for each in columns)
-            transposed = column.field == "y" and len(column.values) == width > 1
-            remedy = (
-                "Send one list per row, not one per column" if transposed else "Make them equal"
-            )
-            raise InputError("shape_mismatch", f"{detail} {remedy}.", column.field)
-    return one_series(length)
-
-
-def _numbers(values: Any, field: str) -> Column:
-    return read_column(field, field, "number", vector(values, field))
-
-
-def training_table(
-    x: Any, y: Any, weights: Any, categorical: Sequence[str]
-) -> tuple[Table, list[str]]:
-    """The table, and the columns that `categorical` names."""
-    if x is None or y is None:
-        field = "x" if x is None else "y"
-        raise InputError("invalid_option", f"{field} is required: one entry per row.", field)
-    labels, values, _ = columns_of(x, "x")
-    forced = [names.find(name, labels, "categorical") for name in categorical]
-    if type(values) is np.ndarray and values.dtype.kind in "fi" and not forced:
-        matrix, features = values, [Column(name, "x", values[k]) for k, name in enumerate(labels)]
-    else:
-        matrix = None
-        features = [
-            read_column(
-                name, "x", "category" if name in forced else None, cells.of(each, name, "x")
-            )
-            for name, each in zip(labels, values, strict=True)
-        ]
-    target, weighting = _numbers(y, "y"), None if weights is None else _numbers(weights, "weights")
-    offsets = _same_length([*features, target, weighting or target])
-    return Table(features, target, weighting, offsets, matrix=matrix), forced
-
-
-def new_table(x: Any, weights: Any, features: Sequence[Feature], fields: tuple[str, str]) -> Table:
-    """Rows to predict at. `fields` are what the request calls x and the weights."""
-    field, weights_field = fields
-    if x is None:
-        raise InputError("invalid_option", f"{field} is required: the rows to predict at.", field)
-    named = columns_of(x, field)
-    if not named.positional:
-        chosen = [named.names.index(names.find(each.name, named.names, field)) for each in features]
-    elif len(named.names) == len(features) or len(named.values[0]) == 0:
-        chosen = [k % len(named.names) for k in range(len(features))]
-    else:
-        detail = (
-            f"The model has {len(features)} features, but rows of {field} have {len(named.names)}."
-        )
-        raise InputError("shape_mismatch", f"{detail} Send one list per row, as in the fit.", field)
-    columns = [
-        read_column(each.name, field, each.kind, cells.of(named.values[k], each.name, field))
-        for k, each in zip(chosen, features, strict=True)
+def refuse_misaligned(**given: Any) -> None:
+    """pandas would match rows by their index, and a fit matches them by position."""
+    indexed = [
+        (field, each.index)
+        for field, value in given.items()
+        if type(value) is not list
+        for each in (value.values() if type(value) is dict else [value])
+        if hasattr(each, "iloc")
     ]
-    weighting = None if weights is None else _numbers(weights, weights_field)
-    return Table(columns, None, weighting, _same_length([*columns, weighting or columns[0]]))
+    for field, index in indexed[1:]:
+        first = indexed[0][1]
+        if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
+            detail = (
+                f"{field} has the index labels of {indexed[0][0]}, but in another order. Put them "
+                "in one order, or pass .to_numpy() to match the rows by position."
+            )
+            raise InputError("shape_mismatch", detail, field)

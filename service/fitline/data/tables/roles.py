@@ -1,17 +1,18 @@
-"""Which of the files' columns are read, and what for."""
+"""Which of a table's columns are read, and what for."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from fitline import limits
 from fitline.data import names
-from fitline.data.evidence import Wanted
 from fitline.data.files.reader import Reader
+from fitline.data.type_inference import Wanted
 from fitline.errors import InputError, quote
-from fitline.schemas.options import Roles
+from fitline.schemas.options import Options, Roles
 
-_KINDS = {"features": None, "target": "number", "weights": "number", "group_by": "category"}
+_KINDS = {"features": None, "target": "number", "weights": "number", "group_by": "ids"}
 _ROLES = {"features": "feature", "group_by": "group"}
 
 
@@ -21,16 +22,6 @@ class Cast(NamedTuple):
     columns: list[Wanted]
     roles: list[str]
     by_default: bool = False  # whether the features are simply all the other columns
-
-
-def _each(asked: Sequence[str], known: Sequence[str]) -> list[str]:
-    """People also write a list as "a,b". A column whose own name has a comma comes first."""
-    spellings = set(map(names.folded, known))
-    return [
-        part
-        for name in asked
-        for part in ([name] if names.folded(name) in spellings else name.split(","))
-    ]
 
 
 def _all_names(readers: Sequence[Reader]) -> list[str]:
@@ -44,11 +35,11 @@ def _all_names(readers: Sequence[Reader]) -> list[str]:
 def _features(roles: Roles, known: Sequence[str], passed_over: Collection[str]) -> list[str]:
     """Those asked for, or else every column but those to be `passed_over`."""
     spellings, excluded = set(map(names.folded, known)), set()
-    for name in _each(roles.exclude, known):
+    for name in names.each_of(roles.exclude, known):
         if names.folded(name) not in spellings:
             raise names.unknown(name, known, "exclude")
         excluded.add(names.folded(name))
-    asked = [names.find(name, known, "features") for name in _each(roles.features, known)]
+    asked = [names.find(name, known, "features") for name in names.each_of(roles.features, known)]
     features = asked or [name for name in known if name not in passed_over]
     features = [name for name in features if names.folded(name) not in excluded]
     if not features:
@@ -60,9 +51,23 @@ def _features(roles: Roles, known: Sequence[str], passed_over: Collection[str]) 
     return features
 
 
-def cast(
-    readers: Sequence[Reader], roles: Roles, categorical: Sequence[str], group_by: str | None
-) -> Cast:
+@contextmanager
+def explained(reader: Reader) -> Iterator[None]:
+    """Say what else may have hidden a column that is not found."""
+    try:
+        yield
+    except InputError as error:
+        if error.code == "unknown_column":
+            error.detail += reader.remark
+            if reader.encoding and not "".join(reader.names).isascii():
+                error.detail += (
+                    f" The file was read as {reader.encoding}."
+                    " If those names are garbled, set encoding to the one it was saved in."
+                )
+        raise
+
+
+def cast(readers: Sequence[Reader], roles: Roles, options: Options, group_by: str | None) -> Cast:
     known = _all_names(readers)
     special = {"target": roles.target, "weights": roles.weights, "group_by": group_by}
     taken = [
@@ -79,8 +84,12 @@ def cast(
         if counts[name] > 1:
             detail = f"Column {quote(name)} is used twice. Give it one role."
             raise InputError("invalid_option", detail, field)
-    forced = {names.find(name, features, "categorical") for name in _each(categorical, known)}
+    kinds = names.declared_kinds(options.categorical, options.numeric, known)
+    for name, kind in kinds.items():
+        if kind == "category":
+            names.find(name, features, "categorical")
     columns = [
-        Wanted(name, name, "category" if name in forced else _KINDS[field]) for field, name in used
+        Wanted(name, name, _KINDS[field] or kinds.get(name), alone=len(features) == 1)
+        for field, name in used
     ]
     return Cast(columns, [_ROLES.get(field, field) for field, _ in used], not roles.features)

@@ -1,0 +1,77 @@
+"""Codes such as -999, which instruments and surveys write where they have no value."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.data.cells import number_label
+from fitline.data.formats import Rules, numbers_among
+from fitline.data.table import title
+from fitline.errors import InputError
+
+_REPEATED = [float(digit * count) for digit in "987" for count in range(2, 10)]
+_NINES = [round(10.0**whole - 10.0**-tail, tail) for whole in range(2, 7) for tail in (1, 2, 3)]
+_LIMITS = [
+    32_767,
+    32_768,
+    65_535,
+    2**31 - 1,
+    2**31,
+    1e20,
+    1e30,
+    1e36,
+    1e38,
+    9.96921e36,
+    3.4028234663852886e38,
+]
+_SIZES = [*_REPEATED, *_NINES, *_LIMITS, 999.25, 998, 9998, 9.9e37, 9.91e37]
+_SIZES += [
+    float(np.float32(size)) for size in _SIZES if size % 1 or size > 1e10
+]  # as files hold them
+_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9])
+
+
+class Range(NamedTuple):
+    """Of one column: its values that are no codes, and how often it has each code at its ends."""
+
+    low: float
+    high: float
+    codes: dict[float, int]
+
+
+def range_of(values: np.ndarray) -> Range:
+    codes: dict[float, int] = {}
+    while len(values):
+        low, high = float(values.min()), float(values.max())
+        if low != low:
+            low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if not (found := _CODES & {low, high}):
+            return Range(low, high, codes) if low == low else Range(np.inf, -np.inf, codes)
+        for code in found:
+            others = values != code
+            codes[code], values = len(values) - int(others.sum()), values[others]
+    return Range(np.inf, -np.inf, codes)
+
+
+def merge(parts: Sequence[Range]) -> Range:
+    every = {code for part in parts for code in part.codes}
+    codes = {code: sum(part.codes.get(code, 0) for part in parts) for code in every}
+    return Range(min(part.low for part in parts), max(part.high for part in parts), codes)
+
+
+def refuse(name: str, found: Range, rules: Rules) -> None:
+    spread = found.high - found.low
+    kept = numbers_among(rules.not_missing)
+    for code, count in sorted(found.codes.items()):
+        gap = max(found.low - code, code - found.high)
+        # -999 among heights of 0 to 3,000 is far off by its sign alone.
+        far = gap > 2 * spread or (code < 0 <= found.low and (code <= -99 or gap > spread))
+        if count > 1 and spread > 0 and far and not np.isclose(kept, code, 1e-7).any():
+            spelt = number_label(np.float32(code) if abs(code) > 1e10 or code % 1 else code)
+            detail = (
+                f"{count:,} rows of {title(name, name)} are {spelt}, far from its other values "
+                f"({found.low:g} to {found.high:g}). If that means missing, list it in na_values. "
+                "If it is a value, list it in not_missing."
+            )
+            raise InputError("ambiguous_format", detail, "na_values")

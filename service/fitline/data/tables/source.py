@@ -1,0 +1,135 @@
+"""Tables as one source of rows, once each column's format is chosen."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from fitline import work
+from fitline.data import formats
+from fitline.data.files.opening import located
+from fitline.data.files.reader import Frame
+from fitline.data.table import Column, Table, one_series
+from fitline.data.tables import audit, sampling, sentinels
+from fitline.data.tables.audit import Audit
+from fitline.data.tables.parts import SMALL_FILE, Fold, Part, folded, frames_of
+from fitline.data.tables.roles import Cast
+from fitline.errors import InputError
+from fitline.schemas.model import Format
+
+R = TypeVar("R")
+
+
+class Unfit(Exception):  # noqa: N818 (a signal, not an error)
+    """Later rows do not fit the formats that the first suggested. It holds their evidence."""
+
+
+class SuspectTotals(Exception):  # noqa: N818 (a signal, not an error)
+    """The files with these numbers should be searched for totals."""
+
+
+class Reading(NamedTuple):
+    """All that a worker needs to turn a part into tables."""
+
+    cast: Cast
+    formats: list[Format]
+    finish: Callable[[Table], Table]  # such as screening
+
+    def columns(self, part: Part, frame: Frame) -> list[Column]:
+        columns, unfit = [], {}
+        jobs = zip(self.cast.columns, frame.columns, self.formats, strict=True)
+        for k, (wanted, cells, format) in enumerate(jobs):
+            try:
+                columns.append(formats.convert(*wanted[:2], cells, format, part.reader.rules))
+            except formats.Misfit:
+                (unfit[k],) = sampling.evidence_of(frame._replace(columns=[cells]), part.reader)
+        if unfit and frame.last and not part.skipped.searched:
+            raise SuspectTotals({part.file})
+        if unfit:
+            raise Unfit(unfit)
+        return columns
+
+    def table(self, columns: list[Column], frame: Frame) -> Table:
+        special = dict(zip(self.cast.roles, columns, strict=True))
+        return Table(
+            columns[: self.cast.roles.count("feature")],
+            special.get("target"),
+            special.get("weights"),
+            one_series(len(columns[0].values)),
+            frame.first_row,
+            frame.positions,
+            notes=frame.notes,
+        )
+
+    def tables(self, part: Part, frames: Iterator[Frame]) -> Iterator[tuple[Table, Table]]:
+        """Each frame as it was read, and finished."""
+        for frame in frames:
+            table = self.table(self.columns(part, frame), frame)
+            try:
+                finished = self.finish(table)
+            except InputError as error:  # a total may leave cells blank
+                if frame.last and not part.skipped.searched and error.code == "missing_value":
+                    raise SuspectTotals({part.file}) from None
+                raise
+            yield table, finished
+
+
+def audit_of(part: Part, table: Table) -> Audit:
+    if not part.reader.rules.tabular:
+        return Audit({}, {})
+    return audit.of(table, None if part.skipped.searched else part.file)
+
+
+def review(found: Audit, part: Part) -> None:
+    if files := {file for file, sums in found.sums.items() if audit.suggest_totals(sums)}:
+        raise SuspectTotals(files)
+    for name, seen in found.ranges.items():
+        sentinels.refuse(name, seen, part.reader.rules)
+
+
+def _merged(merge: Callable[[list[R]], R], parts: list[tuple[R, Audit]]) -> tuple[R, Audit]:
+    return merge([result for result, _ in parts]), audit.merge([found for _, found in parts])
+
+
+def _reduce_part(
+    reading: Reading,
+    audited: bool,
+    function: Callable[[Table], R],
+    merge: Callable[[list[R]], R],
+    part: Part,
+) -> tuple[R, Audit]:
+    with located(part.reader.label, part.reader):
+        results = (
+            (function(finished), audit_of(part, table) if audited else Audit({}, {}))
+            for table, finished in reading.tables(part, frames_of(part, reading.formats))
+        )
+        return folded(results, partial(_merged, merge))
+
+
+class Tables:
+    def __init__(
+        self, parts: Sequence[Part], sample: Frame, reading: Reading, fold: Fold, audited: bool
+    ) -> None:
+        """`sample` is the first part's first rows. If `audited`, so is the first pass."""
+        self.parts, self.reading, self.fold, self.audited = parts, reading, fold, audited
+        part = parts[0]
+        read_whole = len(parts) == 1 and part.size < SMALL_FILE
+        frames = (
+            frames_of(part, reading.formats) if read_whole and not sample.last else iter([sample])
+        )
+        with located(part.reader.label, part.reader):
+            (table, self.first), *more = islice(reading.tables(part, frames), 2)
+            self.whole = read_whole and not more
+            if self.whole and audited:
+                review(audit_of(part, table), part)
+
+    def reduce(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
+        if self.whole:
+            with located(self.parts[0].reader.label, self.parts[0].reader):
+                return function(self.first)
+        work.current.get().begin_pass(sum(part.size for part in self.parts))
+        task = partial(_reduce_part, self.reading, self.audited, function, merge)
+        result, found = self.fold(task, self.parts, partial(_merged, merge))
+        review(found, self.parts[0])
+        self.audited = False
+        return result
