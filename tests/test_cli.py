@@ -89,6 +89,7 @@ def test_flags_reach_the_fit(run):
         (("fit", SAMPLE, "--target", "extension"), "Did you mean 'extension_mm'"),
         (("fit", SAMPLE), "--target"),
         ((*FIT, "--degree", "two"), "degree should be"),
+        ((*FIT, "--target", "load_kg"), "--target is given twice"),
         ((*FIT, "--alpha", "1"), "No such option"),
         ((*FIT, "--plot", "p.gif"), ".svg or .png"),
         ((*FIT, "--save", "/absent/m.json"), "No such file"),

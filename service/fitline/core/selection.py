@@ -1,26 +1,41 @@
-"""Find the rows that hold NaN or infinity, and copy out the others. Only the terms are read."""
+"""Look over columns without fitting them: find NaN and infinity, take extremes, copy rows out."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from fitline import parallel
 from fitline.core.compiled import Flags, Floats, Integers, kernel
-from fitline.core.rows import BLOCK, Rows, gather
+from fitline.core.rows import BLOCK, Rows, Term, gather, rows_of
 
 MISSING, INFINITE = 1, 2
 PIECE = 65_536
 
 
-def faults(rows: Rows) -> Flags:
+def _as_rows(columns: Sequence[np.ndarray], length: int) -> Rows:
+    terms = [Term(k) for k in range(len(columns))]
+    return rows_of(columns, terms, None, None, np.array((0, length)))
+
+
+def extremes(columns: Sequence[np.ndarray], length: int) -> Floats:
+    """A row for each column: its least value, its greatest, and its sum. NaN is passed over."""
+    rows, out = _as_rows(columns, length), np.empty((len(columns), 3))
+    _extremes(rows.layout, length, out)
+    return out
+
+
+def faults(columns: Sequence[np.ndarray], length: int) -> Flags:
+    rows = _as_rows(columns, length)
     flags = np.zeros(rows.length, np.uint8)
     starts = range(0, len(flags), PIECE)
     parallel.spread(lambda start: _flag(rows.layout, start, flags[start : start + PIECE]), starts)
     return flags
 
 
-def take(rows: Rows, positions: Integers) -> Floats:
-    """A row of the result per term. `positions` must rise."""
+def take(columns: Sequence[np.ndarray], length: int, positions: Integers) -> Floats:
+    """A row of the result per column. `positions` must rise."""
+    rows = _as_rows(columns, length)
     out = np.empty((len(rows.layout) - 2, len(positions)))
     starts = range(0, len(positions), PIECE)
     parallel.spread(
@@ -61,3 +76,25 @@ def _take(layout: Integers, positions: Integers, start: int, out: Floats) -> Non
             for i in range(len(chosen)):
                 target[i] = values[chosen[i] - first]
         start = stop
+
+
+@kernel
+def _extremes(layout: Integers, length: int, out: Floats) -> None:
+    # Each place in a block keeps its own figures, so that the loop vectorises.
+    scratch = np.empty((4, BLOCK))
+    values, low, high, total = scratch[0], scratch[1], scratch[2], scratch[3]
+    for j in range(len(out)):
+        for i in range(BLOCK):
+            low[i], high[i], total[i] = math.inf, -math.inf, 0.0
+        for at in range(0, length, BLOCK):
+            count = min(BLOCK, length - at)
+            gather(layout[j + 1], at, 1, values[:count])
+            for i in range(count):
+                value = values[i]
+                low[i] = value if value < low[i] else low[i]
+                high[i] = value if value > high[i] else high[i]
+                total[i] += value if value == value else 0.0
+        for i in range(1, BLOCK):
+            low[0], high[0] = min(low[0], low[i]), max(high[0], high[i])
+            total[0] += total[i]
+        out[j, 0], out[j, 1], out[j, 2] = low[0], high[0], total[0]

@@ -1,6 +1,6 @@
 """A column's cells as they arrived, before any text has been given a meaning."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,14 @@ class Text:
     typed: NDArray[np.bool_] | None = None  # the cells that were true numbers, so have no marks
     declared: bool = False  # whether the column's type says that these are categories
     ordered: bool = False  # and whether it says that `cells` is their order
+    memo: dict[Any, Any] = field(default_factory=dict, compare=False)  # see `formats.shaped`
 
     def __len__(self) -> int:
         return len(self.cells if self.codes is None else self.codes)
 
     def __getitem__(self, rows: Any) -> "Text":
         if self.codes is not None:
-            return replace(self, codes=self.codes[rows])
+            return Text(self.cells, self.codes[rows], self.typed, self.declared, self.ordered)
         cells = self.cells[rows] if type(rows) is slice else [self.cells[k] for k in rows.tolist()]
         return Text(cells, None, None if self.typed is None else self.typed[rows])
 

@@ -71,18 +71,22 @@ class Design:
         columns: Any = table.matrix
         y, weights = table.y and table.y.values, table.weights and table.weights.values
         shifted = origins.any()
+
+        def starts(k: int) -> NDArray[np.int64]:
+            own = origins[:, k]
+            return own if len(own) == 1 else np.repeat(own, np.diff(table.offsets))
+
         if columns is None or shifted:
             columns = [column.values for column in table.features]
         for k, feature in enumerate(self.features if shifted or not self.numeric else ()):
-            starts = np.repeat(origins[:, k], np.diff(table.offsets))
             if feature.kind == "time":
-                columns[k] = _since(columns[k], starts) / SECONDS[self.time_unit]
+                columns[k] = _since(columns[k], starts(k)) / SECONDS[self.time_unit]
             elif feature.kind == "category":
                 columns[k] = _level_codes(table, table.features[k], feature.levels)
             elif origins[:, k].any():
-                columns[k] = _less(columns[k], starts)
+                columns[k] = _less(columns[k], starts(k))
         if y is not None and origins[:, -1].any():
-            y = _less(y, np.repeat(origins[:, -1], np.diff(table.offsets)))
+            y = _less(y, starts(-1))
         return rows_of(columns, self.terms, y, weights, table.offsets)
 
 

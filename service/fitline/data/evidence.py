@@ -51,28 +51,23 @@ class Evidence(NamedTuple):
 
 NONE = Evidence(0, None, {})
 Locate = Callable[[int, str], Cell]  # from a cell's index and text
-Values = dict[Format, np.ndarray]
 
 
-def gather(
-    cells: Cells, rules: Rules, locate: Locate = Cell, kept: Values | None = None
-) -> Evidence:
-    """`kept` receives the values that each format read from text, to spare reading them again."""
+def gather(cells: Cells, rules: Rules, locate: Locate = Cell) -> Evidence:
     options = formats.candidates(rules.decimal, rules.date_format)
     if not isinstance(cells, Text):
-        return _of_typed(cells, rules, options, locate, kept)
-    text = shapes.shaped(cells, rules.missing)
+        return _of_typed(cells, rules, options, locate)
+    encoded = cells.codes is not None
+    text = shapes.shaped(cells, rules.missing) if encoded else formats.shaped(cells, rules)
     readers = [formats.readers_of(shape, rules.thousands, options) for shape in text.shapes]
-    tried = frozenset().union(*readers)
-    if cells.codes is not None:  # labels need no cell for each row
+    if (tried := frozenset().union(*readers)) and encoded:
+        text = formats.shaped(cells, rules)
+    elif encoded:  # labels need not be shaped again for each row
         text = text._replace(cells=cells.expanded().cells, codes=text.codes[cells.codes])
-        text = formats.shaped(cells, rules) if tried else text
-    return _of_text(text, tried, rules, locate, kept)._replace(declared=cells.declared)
+    return _of_text(text, tried, rules, locate)._replace(declared=cells.declared)
 
 
-def _of_text(
-    text: Shaped, tried: frozenset[Format], rules: Rules, locate: Locate, kept: Values | None
-) -> Evidence:
+def _of_text(text: Shaped, tried: frozenset[Format], rules: Rules, locate: Locate) -> Evidence:
     counts = np.bincount(text.codes, minlength=len(text.shapes)).tolist()
     present = [shape if count else "" for shape, count in zip(text.shapes, counts, strict=True)]
 
@@ -94,16 +89,15 @@ def _of_text(
         odd = formats.unfit(text, values, rules)
         if len(odd) < filled:
             if not len(odd):
-                traits |= _doubts(text, values, format)
+                traits = traits | _doubts(text, values, format)
             checksum = zlib.crc32(values.tobytes()) if len(tried) > 1 else 0
             tallies[format] = Tally(
                 filled - len(odd), at(int(odd[0])) if len(odd) else None, traits, checksum
             )
-            if kept is not None:
-                kept[format] = values
     if "0000-00" in present and ISO in tallies:
         seasons = {_is_season(cell) for cell in text.cells if cell}
-        tallies[ISO].traits["season"] = frozenset(seasons)
+        traits = tallies[ISO].traits | {"season": frozenset(seasons)}
+        tallies[ISO] = tallies[ISO]._replace(traits=traits)
     return Evidence(
         filled,
         first(bool),
@@ -128,12 +122,11 @@ def _doubts(text: Shaped, values: np.ndarray, format: Format) -> Traits:
         return {"recent": frozenset([not (values < np.datetime64(10**8, "s")).any()])}
     if format.style == patterns.MONTH_DIGITS:
         return {"calendar_year": frozenset(cell[:4] for cell in text.cells if cell)}
-    if format != POINT or not all(
-        numbers.template(shape, ",", None) for shape in text.shapes if shape
-    ):
+    pointed = [shape for shape in text.shapes if "." in shape]
+    if format != POINT or not pointed or not all(numbers.template(s, ",", None) for s in pointed):
         return {}
     # Every point could mark thousands. These are the signs that it does: see `type_inference`.
-    bare = text.where(["." not in shape and "," not in shape for shape in text.shapes])
+    bare = text.where(["." not in shape for shape in text.shapes])
     sizes = np.abs(values)
     marked = sizes[~bare]
     signs = {
@@ -145,9 +138,7 @@ def _doubts(text: Shaped, values: np.ndarray, format: Format) -> Traits:
     return {"signs": frozenset(name for name, shown in signs.items() if shown)}
 
 
-def _of_typed(
-    cells: Any, rules: Rules, options: Sequence[Format], locate: Locate, kept: Values | None
-) -> Evidence:
+def _of_typed(cells: Any, rules: Rules, options: Sequence[Format], locate: Locate) -> Evidence:
     """A true number, duration or time fits every format of its kind, since it has no spelling."""
     values = cells.values if isinstance(cells, Zoned) else cells
     present = ~np.isnan(values)
@@ -166,7 +157,7 @@ def _of_typed(
         start = formats.shaped(values[index : index + 1], rules)
         dates = formats.readers_of(start.shapes[0], None, tuple(options)) - {POINT, COMMA}
         if dates := frozenset(f for f in dates if not np.isnan(formats.parse(start, f, rules)[0])):
-            tallies |= _of_text(formats.shaped(values, rules), dates, rules, locate, kept).tallies
+            tallies |= _of_text(formats.shaped(values, rules), dates, rules, locate).tallies
     return Evidence(filled, first, tallies, first)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -137,6 +138,14 @@ def readers_of(shape: str, thousands: str | None, options: tuple[Format, ...]) -
 
 def parse(text: Shaped, format: Format, rules: Rules) -> Parsed:
     """Durations come out in seconds."""
+    plain = format.kind == "number" and format.style != FLAGS.style
+    key = (format.decimal or ".", format.percents) if plain else (format.style, format.first_year)
+    if key not in text.memo:
+        text.memo[key] = _parse(text, format, rules)
+    return text.memo[key]
+
+
+def _parse(text: Shaped, format: Format, rules: Rules) -> Parsed:
     if format.style == FLAGS.style:
         return numbers.flags(text)
     if format.kind == "number":
@@ -173,7 +182,9 @@ def common_unit(units: frozenset[str]) -> str | None:
 def shaped(cells: Cells, rules: Rules) -> Shaped:
     """A cell for each row. True numbers are spelt out, for a format that reads their digits."""
     if isinstance(cells, Text):
-        return shapes.shaped(cells.expanded(), rules.missing)
+        if rules not in cells.memo:
+            cells.memo[rules] = shapes.shaped(cells.expanded(), rules.missing)
+        return cells.memo[rules]
     labels = list(map(number_label, _without_codes(np.asarray(cells), rules).tolist()))
     return shapes.shaped(Text(labels), rules.missing | {"nan"})
 
@@ -192,17 +203,21 @@ def unfit(text: Shaped, values: np.ndarray, rules: Rules) -> np.ndarray:
 def convert(name: str, field: str, cells: Cells, format: Format, rules: Rules) -> Column:
     if format.kind == "category":
         return _categories(name, field, as_text(cells).encoded(), format, rules)
+    words: tuple[str, ...] = ()
     if isinstance(cells, Text) or (format.kind == "time" and dtype_kind(cells) in "fi"):
-        values = _of_text(shaped(cells, rules), format, rules)
+        values = _of_text(text := shaped(cells, rules), format, rules)
+        if isinstance(cells, Text) and "" in text.shapes:
+            words = _missing_words(map(str.strip, cells.cells), rules.missing, rules)
     else:
         values = _of_typed(cells, format, rules)
-    return column_of(name, field, values, format)
-
-
-def column_of(name: str, field: str, values: np.ndarray, format: Format) -> Column:
     if format.kind == "duration":
         values = values / SECONDS[format.unit]
-    return Column(name, field, values, None, format)
+    return Column(name, field, values, None, format, False, words)
+
+
+def _missing_words(cells: Iterable[str], missing: frozenset[str], rules: Rules) -> tuple[str, ...]:
+    """The cells that were taken as missing without the caller's having said so."""
+    return tuple(sorted(missing.intersection(cells) - {"", *rules.na_values}))
 
 
 def dtype_kind(cells: Any) -> str:
@@ -270,7 +285,7 @@ def _categories(name: str, field: str, text: Text, format: Format, rules: Rules)
     labels, codes = absent[1:], (recoded[1:] - 1)[text.codes]
     if format == CATEGORY and any(is_value(shapes.shape_of(each), rules) for each in labels):
         raise Misfit
-    words = tuple(sorted(missing.intersection(cells) - {"", *rules.na_values}))
+    words = _missing_words(cells, missing, rules)
     return Column(name, field, codes, labels, format, text.ordered, words)
 
 

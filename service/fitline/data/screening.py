@@ -1,13 +1,10 @@
 """Decide which rows a fit uses, and name the first value that it cannot use."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fitline.core import selection
-from fitline.core.rows import Term, rows_of
-from fitline.data.table import Column, Table, one_series
+from fitline.data.table import Column, Table
 from fitline.errors import InputError, listing
 from fitline.schemas.answers import Notice
 
@@ -19,15 +16,11 @@ def _missing(column: Column) -> NDArray[np.bool_]:
 def _unusable(table: Table) -> NDArray[np.uint8]:
     """For each row, `selection.MISSING` and `selection.INFINITE` as they apply."""
     numbers = [column.values for column in table.columns if column.kind == "number"]
-    flags = selection.faults(_as_rows(numbers, table.length))
+    flags = selection.faults(numbers, table.length)
     for column in table.features:
         if column.kind != "number":
             flags |= _missing(column)
     return flags
-
-
-def _as_rows(arrays: list[NDArray[Any]], length: int) -> Any:
-    return rows_of(arrays, [Term(k) for k in range(len(arrays))], None, None, one_series(length))
 
 
 def _fault(table: Table, index: int, may_drop: bool) -> InputError:
@@ -94,7 +87,7 @@ def screen(table: Table, drop_missing: bool) -> Table:
     if len(fatal):
         raise _fault(table, int(fatal[0]), may_drop=True)
     dropped = np.diff(np.searchsorted(np.flatnonzero(flags), table.offsets))
-    remarks = map(_spelt_missing, table.features if drop_missing else ())
+    remarks = map(_spelt_missing, table.columns if drop_missing else ())
     notes = table.notes + tuple(Notice("rows_dropped", remark) for remark in remarks if remark)
     kept = _keeping(table, np.flatnonzero((flags == 0) & counted))
     return kept._replace(dropped=dropped, notes=notes)
@@ -102,7 +95,7 @@ def screen(table: Table, drop_missing: bool) -> Table:
 
 def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
     numbers = [column.values for column in table.columns if column.kind == "number"]
-    taken = iter(selection.take(_as_rows(numbers, table.length), positions))
+    taken = iter(selection.take(numbers, table.length, positions))
     columns = [
         column._replace(values=next(taken)) if column.kind == "number" else column.taking(positions)
         for column in table.columns

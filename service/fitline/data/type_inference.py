@@ -237,27 +237,20 @@ def _odd_cell(column: Wanted, seen: Evidence, options: Sequence[Format]) -> Inpu
 
 def read_columns(wanted: Sequence[Wanted], cells: Sequence[Cells], rules: Rules) -> list[Column]:
     """Read columns that are all at hand."""
-    found: dict[int, tuple[Evidence, evidence.Values]] = {}
+    found: dict[int, Evidence] = {}
     for k, (column, raw) in enumerate(zip(wanted, cells, strict=True)):
         if isinstance(raw, Text):
             work.current.get().expect(1e5 + 2000 * len(raw.cells))
         if column.kind == "category":
-            found[k] = evidence.NONE, {}
+            found[k] = evidence.NONE
         elif not _are_plain_numbers(column, raw, rules):
-            kept: evidence.Values = {}
-            found[k] = evidence.gather(raw, rules, kept=kept), kept
-
-    def mark() -> str:
-        return decimal_mark(seen for seen, _ in found.values())
+            found[k] = evidence.gather(raw, rules)
 
     def read(k: int, column: Wanted, raw: Cells) -> Column:
         if k not in found:
             return Column(column.name, column.field, raw)  # type: ignore[arg-type]
-        format = infer(column, found[k][0], rules, mark)
-        values = found[k][1].get(_candidate(format))
-        if values is None or format.first_year or not format.percents:
-            return formats.convert(column.name, column.field, raw, format, rules)
-        return formats.column_of(column.name, column.field, values, format)
+        format = infer(column, found[k], rules, lambda: decimal_mark(found.values()))
+        return formats.convert(column.name, column.field, raw, format, rules)
 
     return [read(k, *pair) for k, pair in enumerate(zip(wanted, cells, strict=True))]
 
@@ -266,10 +259,3 @@ def _are_plain_numbers(column: Wanted, cells: Cells, rules: Rules) -> bool:
     if isinstance(cells, Text) or rules.na_values or column.kind == "time":
         return False
     return formats.dtype_kind(cells) in "fi" and not (rules.date_format and column.kind is None)
-
-
-def _candidate(format: Format) -> Format:
-    """The candidate that a chosen format was made from."""
-    if format.kind == "number" and format != FLAGS and format.style != formats.EMPTY:
-        return COMMA if format.decimal == "," else POINT
-    return Format(format.kind, format.style)

@@ -18,5 +18,6 @@ def warm_up() -> None:
     )
     fit(twins, y, weights=x - 1, method="gradient_descent")
     fit(x, y, method="gradient_descent", learning_rate=0.01, max_iterations=2, l1=0.1)
+    fit(data={"x": x, "y": y}, target="y")
     many = np.arange(100_000.0)
     fit(many, np.sin(many))

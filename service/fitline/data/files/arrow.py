@@ -129,6 +129,11 @@ def _index_of(metadata: dict[bytes, bytes]) -> list[str]:
         return []
 
 
+class Span(NamedTuple):
+    first_row: int
+    stop: int
+
+
 class Ipc(Columnar):
     kind = "Arrow file"
 
@@ -143,19 +148,35 @@ class Ipc(Columnar):
             sizes = _unpacked_sizes(data)
             self.file.enforce_size(sizes.sum())
             work.current.get().keep(min(sizes.sum(), 2 * len(reader.schema) * sizes.max()))
+        else:  # the batches are mapped from the file, so any run of rows can be read at no cost
+            self.rows = sum(map(len, _every_batch(reader)))
         if isinstance(reader, pa.RecordBatchStreamReader):
             _require_end(data)
         return reader.schema
 
-    def batches(self, part: Any, fields: list[str], size: int) -> Iterator[Any]:
-        _, reader = self._open()
-        is_stream = isinstance(reader, pa.RecordBatchStreamReader)
-        for batch in (
-            reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
-        ):
-            chosen = batch.select(fields)
-            chosen.validate(full=True)
-            yield from (chosen.slice(start, size) for start in range(0, len(chosen), size))
+    def parts(self) -> Sequence[Span | None]:
+        step = max(PART_ROWS, self.rows // 4 + 1)
+        return [Span(start, start + step) for start in range(0, self.rows, step)] or [None]
+
+    def batches(self, part: Span | None, fields: list[str], size: int) -> Iterator[Any]:
+        start, stop = part or (0, 2**62)
+        for batch in _every_batch(self._open()[1]):
+            if start < len(batch):
+                chosen = batch.select(fields)
+                chosen.validate()
+                for first in range(max(start, 0), min(stop, len(batch)), size):
+                    piece = chosen.slice(first, min(size, stop - first))
+                    piece.validate(full=True)
+                    yield piece
+            start, stop = start - len(batch), stop - len(batch)
+            if stop <= 0:
+                return
+
+
+def _every_batch(reader: Any) -> Iterator[Any]:
+    if isinstance(reader, pa.RecordBatchStreamReader):
+        return iter(reader)
+    return map(reader.get_batch, range(reader.num_record_batches))
 
 
 def _require_end(data: Any) -> None:

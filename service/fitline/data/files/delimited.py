@@ -16,6 +16,7 @@ from fitline.data.files.reader import (
     Reader,
     Wanted,
     refuse_layout,
+    sample_rows,
     skipped,
 )
 from fitline.data.formats import Rules
@@ -25,7 +26,7 @@ from fitline.schemas.options import Layout
 
 HEAD_BYTES = 2**20
 HEAD_LINES = 1200
-SMALL_BLOCK = 2**15  # bytes. The csv module reads this much before polars has started
+SMALL_BLOCK = 2**17  # bytes. The csv module reads this much before polars has started
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
 
 
@@ -182,7 +183,7 @@ class Delimited(Reader):
         )
         if short or not block or block.count(b'"') % 2:
             return super().sample(positions)
-        rows = (cells for _, cells in islice(self._records(block), SAMPLE_ROWS))
+        rows = (cells for _, cells in islice(self._records(block), sample_rows(len(positions))))
         even = takewhile(lambda cells: len(cells) == self.width or self._is_whole(cells), rows)
         try:
             return Frame(_columns(list(even), positions), 0, 0)

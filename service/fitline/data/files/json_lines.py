@@ -11,7 +11,15 @@ import polars as pl
 from fitline.data import arrays, json_text
 from fitline.data.cells import EXACT, Cells
 from fitline.data.files import header, text, tidy
-from fitline.data.files.reader import SAMPLE_ROWS, File, Frame, Reader, Wanted, refuse_layout
+from fitline.data.files.reader import (
+    SAMPLE_ROWS,
+    File,
+    Frame,
+    Reader,
+    Wanted,
+    refuse_layout,
+    sample_rows,
+)
 from fitline.data.formats import Rules
 from fitline.errors import InputError
 from fitline.schemas.options import Layout
@@ -51,8 +59,9 @@ class JsonLines(Reader):
 
     def sample(self, positions: Sequence[int]) -> Frame:
         head = text.head(self.file, self.layout.encoding, HEAD_BYTES)
-        records = list(islice(_records(head.whole_lines().encode(), 0), SAMPLE_ROWS))
-        last = head.whole and len(records) < SAMPLE_ROWS
+        last = head.whole and head.text.count("\n") < SAMPLE_ROWS
+        count = None if last else sample_rows(len(positions))
+        records = list(islice(_records(head.whole_lines().encode(), 0), count))
         return Frame(self._of_records(records, positions, 0), 0, 0, last=last)
 
     def _regular(self, block: bytes, wanted: Wanted) -> list[Cells] | None:

@@ -125,10 +125,17 @@ class Reader(ABC):
         return ""
 
 
+def sample_rows(width: int) -> int:
+    """Of a table that is too long to be its own sample. Text costs by the cell."""
+    return min(max(6000 // width, 300), SAMPLE_ROWS)
+
+
 def shortened(frame: Frame) -> Frame:
     if len(frame.columns[0]) <= SAMPLE_ROWS:
         return frame
-    return frame._replace(columns=[each[:SAMPLE_ROWS] for each in frame.columns], last=False)
+    return frame._replace(
+        columns=[each[: sample_rows(len(frame.columns))] for each in frame.columns], last=False
+    )
 
 
 def skipped(message: str) -> Notice:

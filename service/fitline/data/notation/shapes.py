@@ -34,6 +34,7 @@ class Shaped(NamedTuple):
     shapes: list[str]
     codes: NDArray[np.int64]  # each cell's place in `shapes`
     typed: NDArray[np.bool_] | None
+    memo: dict[Any, Parsed]  # a column is tried, searched for totals and read, but parsed once
 
     def each(self, by_shape: list[Any]) -> Any:
         """Each cell, with the entry for its shape."""
@@ -77,4 +78,5 @@ def shaped(text: Text, missing: Collection[str]) -> Shaped:
         [shape[:LONGEST] + "…" * (len(shape) > LONGEST) for shape in shapes],
         codes,
         text.typed,
+        {},
     )

@@ -5,7 +5,7 @@ cells of a shape.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,6 @@ _FIELDS = {
     "weekday": (1, 1, 7),
     "day_of_year": (1, 1, 366),
 }
-_DEFAULTS, _LOWEST, _HIGHEST = np.array(list(_FIELDS.values()), float).T
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: number
@@ -40,14 +39,18 @@ _MONTHS = {
 _MONTH_STARTS = np.arange(-1970 * 12, 8031 * 12).astype("M8[M]").astype("M8[D]").view(np.int64)
 NOT_A_TIME = np.iinfo(np.int64).min
 CUSTOMARY_CENTURY = 1969  # POSIX reads two-digit years as 1969 to 2068
-PIECE = 8192  # rows to multiply at a time, so that they stay in cache
+PIECE = 4096  # rows to multiply at a time, so that they stay in cache
 
 
 class Template(NamedTuple):
-    """A cell's fields are its characters · weights + constants."""
+    """The fields that a cell writes in digits are weights · its characters - zeros."""
 
-    weights: NDArray[np.float64]
-    constants: NDArray[np.float64]
+    names: list[str]
+    weights: NDArray[np.float32 | np.float64]
+    zeros: NDArray[np.int64]  # this and the bounds are columns
+    lowest: NDArray[np.int64]
+    highest: NDArray[np.int64]
+    others: dict[str, int]  # the value of each field that it does not write in digits
     written: frozenset[str]  # the groups that the shape has
     short_year: bool
     afternoon: bool
@@ -62,20 +65,26 @@ def template(shape: str, style: str) -> Template | None:
     if not (found := patterns.compiled(style).fullmatch(shape)):
         return None
     groups = {name: text for name, text in found.groupdict().items() if text}
-    weights, constants = np.zeros((len(shape), len(_FIELDS))), _DEFAULTS.copy()
-    for k, name in enumerate(_FIELDS):
-        if name in groups:
-            start, count = found.start(name), min(len(groups[name]), 9)
-            highest = 8 if name == "fraction" else count - 1
-            weights[start : start + count, k] = 10.0 ** (highest - np.arange(count))
-            constants[k] = -ord("0") * weights[:, k].sum()
+    names = [name for name in _FIELDS if name in groups]
+    # Every sum is a whole number, and below 2²⁴ unless there is a fraction.
+    weights = np.zeros((len(names), len(shape)), float if "fraction" in groups else np.float32)
+    for k, name in enumerate(names):
+        start, count = found.start(name), min(len(groups[name]), 9)
+        highest = 8 if name == "fraction" else count - 1
+        weights[k, start : start + count] = 10.0 ** (highest - np.arange(count))
+    others = {name: default for name, (default, _, _) in _FIELDS.items()}
     if "name" in groups:
         if groups["name"].lower() not in _MONTHS:
             return None
-        constants[1] = _MONTHS[groups["name"].lower()]
+        others["month"] = _MONTHS[groups["name"].lower()]
+    bounds = np.array([_FIELDS[name] for name in names], np.int64).reshape(-1, 3)
     return Template(
+        names,
         weights,
-        constants,
+        ord("0") * weights.sum(axis=1, keepdims=True).astype(np.int64),
+        bounds[:, 1:2],
+        bounds[:, 2:],
+        others,
         frozenset(groups),
         len(groups.get("year", "")) == 2,
         groups.get("half", "").lower().startswith("p"),
@@ -109,15 +118,17 @@ def _read(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], Traits]:
     """Cells of one shape as whole seconds since 1970, and nanoseconds."""
     characters = np.frombuffer("".join(cells).encode("ascii", "replace"), np.uint8)
-    fields = characters.reshape(len(cells), -1) @ each.weights + each.constants
-    valid = ((fields >= _LOWEST) & (fields <= _HIGHEST)).all(axis=1)
-    year, month, day, hour, minute, second, nanos, *others = fields.T.astype(np.int64)
+    columns = characters.reshape(len(cells), -1).astype(each.weights.dtype).T
+    digits = (each.weights @ columns).astype(np.int64) - each.zeros
+    valid = ((digits >= each.lowest) & (digits <= each.highest)).all(axis=0)
+    fields: dict[str, Any] = each.others | dict(zip(each.names, digits, strict=True))
+    year, month, day, hour, minute, second, nanos, *others = fields.values()
     zone_hours, zone_minutes, quarter, week, weekday, day_of_year = others
     traits: Traits = {}
     if each.short_year:
         traits = {
             "year": frozenset(year[valid].tolist()),
-            "month": frozenset(month[valid].tolist()),
+            "month": frozenset(np.unique(month).tolist()),
         }
         first = first_year or CUSTOMARY_CENTURY
         year = first + (year - first) % 100
@@ -128,15 +139,15 @@ def _read(
     days = _MONTH_STARTS.take(months, mode="clip") + (day - 1)
     valid &= days < _MONTH_STARTS.take(months + 1, mode="clip")
     if "day_of_year" in each.written:
-        days += day_of_year - 1
+        days = days + day_of_year - 1
     if "week" in each.written:  # week 1 holds 4 January, and day 0 was a Thursday
-        days += 3 - (days + 6) % 7 + 7 * (week - 1) + weekday - 1
+        days = days + 3 - (days + 6) % 7 + 7 * (week - 1) + weekday - 1
     if "half" in each.written:
         valid &= hour <= 12
         hour = hour % 12 + 12 * each.afternoon
     clock = (hour * 60 + minute) * 60 + second
     valid &= clock <= 86_400
-    seconds = days * 86_400 + clock
+    seconds = np.where(valid, days * 86_400 + clock, 0)
 
     if "sign" in each.written:
         offsets = each.sign * (zone_hours * 60 + zone_minutes)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.core import selection
 from fitline.data.table import Table
 from fitline.data.tables import sentinels
 from fitline.data.tables.sentinels import Range
@@ -33,15 +34,16 @@ def of(table: Table, file: int | None) -> Audit:
     numeric = [column for column in reversed(table.columns) if column.kind == "number"]
     ranges = {}
     sums: list[list[float]] = []
-    for column in numeric:
-        found = ranges[column.name] = sentinels.range_of(values := column.values)
+    extremes = selection.extremes([column.values for column in numeric], table.length).tolist()
+    for column, (low, high, total) in zip(numeric, extremes, strict=True):
+        ranges[column.name] = sentinels.range_of(values := column.values, low, high)
         if file is not None and table.length and len(sums) < WATCHED:
-            sizes = np.sort(np.abs(np.nan_to_num(values[:: table.length // 64 + 1])))
-            limit, total = 20 * sizes[len(sizes) * 3 // 4], values.sum(dtype=float)
-            outlying = max(found.high, -found.low) > limit
-            giants = values[np.abs(values) > limit].sum(dtype=float) if outlying else 0
-            total = total if total == total else np.nansum(values)
-            sums.append([total, giants, *values[:EDGE], *values[-EDGE:]])
+            sizes = sorted(abs(v) for v in values[:: table.length // 32 + 1].tolist() if v == v)
+            limit = 20 * sizes[len(sizes) * 3 // 4] if sizes else np.inf
+            giants = (
+                values[np.abs(values) > limit].sum(dtype=float) if max(high, -low) > limit else 0
+            )
+            sums.append([total, giants, *values[:EDGE].tolist(), *values[-EDGE:].tolist()])
     if file is None or not sums:
         return Audit(ranges, {})
     figures = np.array(sums, float).T

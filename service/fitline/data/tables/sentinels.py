@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.core import selection
 from fitline.data.cells import number_label
 from fitline.data.formats import Rules, numbers_among
 from fitline.data.table import title
@@ -40,18 +41,15 @@ class Range(NamedTuple):
     codes: dict[float, int]
 
 
-def range_of(values: np.ndarray) -> Range:
+def range_of(values: np.ndarray, low: float, high: float) -> Range:
+    """`low` and `high` are the extremes of `values`."""
     codes: dict[float, int] = {}
-    while len(values):
-        low, high = float(values.min()), float(values.max())
-        if low != low:
-            low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-        if not (found := _CODES & {low, high}):
-            return Range(low, high, codes) if low == low else Range(np.inf, -np.inf, codes)
+    while found := _CODES & {low, high}:
         for code in found:
-            others = values != code
-            codes[code], values = len(values) - int(others.sum()), values[others]
-    return Range(np.inf, -np.inf, codes)
+            others = values[values.astype(float) != code]
+            codes[code], values = len(values) - len(others), others
+        low, high, _ = selection.extremes([values], len(values))[0].tolist()
+    return Range(low, high, codes)
 
 
 def merge(parts: Sequence[Range]) -> Range:
