@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fitline import machine
+from fitline.execution import machine
 
 
 def begin(seed):

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import fitline
 from fitline.core.compiled import KERNELS
-from fitline.fitting.warming import warm_up
+from fitline.pipeline.warming import warm_up
 from tests.support import serving
 
 # FUZZ=50000 pytest tests/test_fuzz.py searches longer, and from a new seed.

@@ -409,7 +409,8 @@ class TestLateSurprises:
 def test_packed_arrow_is_measured_before_it_is_unpacked(tmp_path):
     from fitline.data.files.paths import Found
     from fitline.data.files.reader import File
-    from fitline.fitting.files import fit_files
+    from fitline.pipeline import fitting
+    from fitline.pipeline.sources import Files
 
     zeros = pa.table({"x": np.zeros(10**6), "y": np.zeros(10**6)})
     with pa.ipc.new_file(
@@ -417,6 +418,6 @@ def test_packed_arrow_is_measured_before_it_is_unpacked(tmp_path):
     ) as out:
         out.write(zeros)
     assert (
-        refusal(fit_files, Found([File(tmp_path / "t", "", 10**6)]), {"target": "y"}).code
+        refusal(fitting.fit, {"target": "y"}, Files(Found([File(tmp_path / "t", "", 10**6)]))).code
         == "too_large"
     )

@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 import fitline
 from fitline.data import json_arrays, json_body
 from fitline.data.files.reader import File
-from fitline.fitting import batch, columns, predicting, single
+from fitline.pipeline import fitting, predicting, sources
+from fitline.pipeline.series import fit_series
+from fitline.results import columns
 from fitline.schemas.answers import Problem
 from tests import test_files
 from tests.support import LINE
@@ -101,25 +103,25 @@ def parsed(request):
 
 @given(series(), models, solvers)
 def test_extreme_fits(data, model, solver):
-    survives(lambda: single.fit_request(parsed(data | model | solver)))
+    survives(lambda: fitting.fit(parsed(data | model | solver)))
 
 
 @given(st.lists(series(), max_size=3), models, solvers)
 def test_extreme_batches(entries, model, solver):
-    survives(lambda: batch.fit_batch_request(parsed({"series": entries * 2} | model | solver)))
+    survives(lambda: fit_series(parsed({"series": entries * 2} | model | solver)))
 
 
 @given(
     st.dictionaries(
         st.sampled_from(
-            [*single.DATA_FIELDS, "id", "method", "degree", "categorical", "include", "l1"]
+            [*sources.DATA_FIELDS, "id", "method", "degree", "categorical", "include", "l1"]
         ),
         anything,
     )
 )
 def test_any_json(fields):
-    survives(lambda: single.fit_request(parsed(LINE | fields)))
-    survives(lambda: batch.fit_batch_request(parsed({"series": [LINE | fields] * 2})))
+    survives(lambda: fitting.fit(parsed(LINE | fields)))
+    survives(lambda: fit_series(parsed({"series": [LINE | fields] * 2})))
 
 
 @given(st.data(), anything)
@@ -131,7 +133,7 @@ def test_any_model(data, value):
             break
         node = node[key]
     node[key] = value
-    survives(lambda: predicting.predict_request(parsed({"model": model, "x": [1, 2]})))
+    survives(lambda: predicting.predict(parsed({"model": model, "x": [1, 2]})))
 
 
 def mangled(original, scraps):
@@ -218,7 +220,7 @@ def test_mangled_json_in_pieces(content):
         with pytest.MonkeyPatch.context() as patch, contextlib.suppress(fitline.InputError):
             patch.setattr(json_body, "LARGE", large)
             patch.setattr(json_arrays, "PIECE", 2000)
-            return single.fit_request(json_body.load(content) | {"y": np.arange(1800)})
+            return fitting.fit(json_body.load(content) | {"y": np.arange(1800)})
 
     assert read(0) == read(10**9)
 

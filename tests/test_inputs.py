@@ -12,7 +12,7 @@ import pytest
 
 import fitline
 from fitline.data import json_arrays, json_body
-from fitline.fitting.single import fit_request
+from fitline.pipeline import fitting
 from tests.support import LINE, close, codes, noisy, parameters, refusal
 
 X, Y = LINE["x"], LINE["y"]
@@ -145,7 +145,7 @@ def test_the_equation_keeps_the_digits_that_cancel():
 
 def outcome(request):
     try:
-        return fit_request(request).to_dict()
+        return fitting.fit(request).to_dict()
     except fitline.InputError as error:
         return error.code, error.field, error.row
 

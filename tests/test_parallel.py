@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fitline
-from fitline import parallel
+from fitline.execution import parallel
 from tests.support import noisy
 
 

@@ -11,8 +11,8 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 import fitline
 from fitline.core import summary
+from fitline.core.factorization import factor
 from fitline.core.rows import Term, rows_of
-from fitline.core.system import factor
 from tests.support import close, codes, errors, noisy, parameters
 
 

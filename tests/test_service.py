@@ -302,8 +302,8 @@ def test_it_refuses_to_start_unsafely(settings, words):
     ],
 )
 def test_the_containers_quota_is_followed(monkeypatch, tmp_path, files, cores):
-    from fitline import machine
     from fitline.api.settings import Settings
+    from fitline.execution import machine
 
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -13,11 +13,7 @@ from fitline.errors import (
 
 if TYPE_CHECKING:
     from fitline.client import AsyncClient, Client
-    from fitline.fitting.comparing import compare
-    from fitline.fitting.files import fit_batch, fit_table
-    from fitline.fitting.predicting import predict
-    from fitline.fitting.single import fit
-    from fitline.plots.pictures import plot
+    from fitline.library import compare, fit, fit_batch, fit_table, plot, predict
     from fitline.schemas.answers import Fit, Prediction
 
 __version__ = "1.0.0"
@@ -45,13 +41,7 @@ _HOMES = {
     "Client": "client",
     "Fit": "schemas.answers",
     "Prediction": "schemas.answers",
-    "compare": "fitting.comparing",
-    "fit": "fitting.single",
-    "fit_batch": "fitting.files",
-    "fit_table": "fitting.files",
-    "plot": "plots.pictures",
-    "predict": "fitting.predicting",
-}
+} | dict.fromkeys(["compare", "fit", "fit_batch", "fit_table", "plot", "predict"], "library")
 
 
 def __getattr__(name: str) -> Any:

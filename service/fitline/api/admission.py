@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 from typing import TypeVar
 
-from fitline import work
 from fitline.api import metrics
 from fitline.api.settings import Settings
 from fitline.errors import InputError, UnavailableError, disconnected
+from fitline.execution import work
 
 R = TypeVar("R")
 LIGHT_OPERATIONS = 1e7  # a few milliseconds
@@ -38,6 +38,9 @@ class Light(work.Work):
         if self.spent > LIGHT_OPERATIONS or memory > LIGHT_BYTES:
             raise TooHeavy
 
+    def spare(self, memory: float) -> bool:
+        return False
+
     def run(self, function: Callable[[], R]) -> R:
         self.spent = 0.0
         return super().run(function)
@@ -54,6 +57,17 @@ class Heavy(work.Work):
     def keep(self, memory: float) -> None:
         self.kept += memory
         self.expect(0)
+
+    def spare(self, memory: float) -> bool:
+        """Up to a quarter of the budget, and only while half of it is free."""
+        admission = self.admission
+        if (
+            self.kept + memory > admission.budget / 4
+            or admission.free - memory < admission.budget / 2
+        ):
+            return False
+        self.keep(memory)
+        return True
 
     def expect(self, operations: float, memory: float = 0) -> None:
         self.check()

@@ -17,7 +17,7 @@ from fitline.api import pages, reference, routes
 from fitline.api.admission import Admission
 from fitline.api.gateway import Gateway, refuse_route
 from fitline.api.settings import Settings
-from fitline.fitting.warming import warm_up
+from fitline.pipeline.warming import warm_up
 
 
 @asynccontextmanager

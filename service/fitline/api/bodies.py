@@ -10,9 +10,9 @@ from typing import IO, NamedTuple
 from starlette.requests import Request
 from starlette.types import Message
 
-from fitline import work
 from fitline.api.settings import Settings
 from fitline.errors import InputError, disconnected
+from fitline.execution import work
 
 SLOWEST = 16_000  # bytes a second. A trickle would hold a place as well as a stall
 JSON_TYPES = (b"", b"application/json", b"application/x-www-form-urlencoded", b"text/plain")
@@ -103,7 +103,7 @@ def gunzipped(packed: IO[bytes], limit: Limit) -> Iterator[bytes]:
         with gzip.open(packed) as stream:
             while chunk := stream.read(2**20):
                 limit.enforce(size := size + len(chunk))
-                work.current.get().check()
+                work.check()
                 yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(

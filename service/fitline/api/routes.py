@@ -11,9 +11,10 @@ from fitline.api.reference import described
 from fitline.data.files.paths import Found
 from fitline.data.files.reader import File
 from fitline.errors import InputError
-from fitline.fitting import batch, comparing, files, predicting, single
-from fitline.fitting.columns import list_columns
+from fitline.pipeline import comparing, fitting, groups, predicting, series
+from fitline.pipeline.sources import Files
 from fitline.plots import pictures
+from fitline.results.columns import list_columns
 from fitline.schemas import answers, requests
 from fitline.schemas.options import Grouping, Layout, Notation, Picture
 from fitline.schemas.parsing import take
@@ -26,16 +27,20 @@ PICTURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 router = APIRouter()
 
 
+def _on_file(job: Callable[[dict[str, Any], Files], answers.Answer]) -> serving.FileJob:
+    return lambda file, options: job(options, Files(Found([file])))
+
+
 @router.post("/fit", **described(answers.Fit, json=requests.FitRequest))
 async def fit(request: Request) -> Response:
     """Fit one model from JSON."""
-    return await serving.from_json(request, single.fit_request)
+    return await serving.from_json(request, fitting.fit)
 
 
 @router.post("/predict", **described(answers.Prediction, json=requests.PredictRequest))
 async def predict(request: Request) -> Response:
     """Predict from the `model` of a fit."""
-    return await serving.from_json(request, predicting.predict_request)
+    return await serving.from_json(request, predicting.predict)
 
 
 @router.post(
@@ -44,8 +49,8 @@ async def predict(request: Request) -> Response:
 async def compare(request: Request) -> Response:
     """Run several methods on the same data: JSON, or a file with `target` in the query."""
     if serving.has_file(request):
-        return await serving.from_file(request, files.compare_file)
-    return await serving.from_json(request, comparing.compare_request)
+        return await serving.from_file(request, _on_file(comparing.compare))
+    return await serving.from_json(request, comparing.compare)
 
 
 @router.post(
@@ -60,20 +65,20 @@ async def plot(request: Request) -> Response:
         return Response(draw(options, picture), 200, policy, PICTURE_TYPES[picture.format])
 
     def of_file(file: File, options: dict[str, Any]) -> Response:
-        return shown(partial(pictures.of_files, Found([file])), options, take(Picture, options))
+        return shown(
+            partial(pictures.plot, files=Files(Found([file]))), options, take(Picture, options)
+        )
 
     if serving.has_file(request):
         return await serving.from_file(request, of_file)
-    of_json = partial(shown, pictures.of_request, picture=take(Picture, dict(request.query_params)))
+    of_json = partial(shown, pictures.plot, picture=take(Picture, dict(request.query_params)))
     return await serving.from_json(request, of_json, light=False, query=Picture.model_fields)
 
 
 @router.post("/fit/table", **described(answers.Fit, file=reference.TABLE))
 async def fit_table(request: Request) -> Response:
     """Fit from a file: delimited text, JSON, Parquet, Arrow IPC or a workbook."""
-    return await serving.from_file(
-        request, lambda file, options: files.fit_files(Found([file]), options)
-    )
+    return await serving.from_file(request, _on_file(fitting.fit))
 
 
 @router.post(
@@ -83,8 +88,8 @@ async def fit_table(request: Request) -> Response:
 async def fit_batch(request: Request) -> Response:
     """Fit many series: from JSON, or from a file with `target` and `group_by` in the query."""
     if serving.has_file(request):
-        return await serving.from_file(request, files.batch_file)
-    return await serving.from_json(request, batch.fit_batch_request)
+        return await serving.from_file(request, _on_file(groups.fit_groups))
+    return await serving.from_json(request, series.fit_series)
 
 
 @router.post("/fit/dataset", **described(answers.Fit, json=requests.DatasetRequest))
@@ -98,7 +103,7 @@ async def fit_dataset(request: Request) -> Response:
         raise InputError(
             "not_found", "Without FITLINE_API_KEY, datasets are served only as localhost."
         )
-    job = partial(files.fit_dataset, root=settings.data_root, scheduler=settings.scheduler)
+    job = partial(fitting.fit_dataset, root=settings.data_root, scheduler=settings.scheduler)
     return await serving.from_json(request, job, light=False, timed=False)
 
 

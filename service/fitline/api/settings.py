@@ -14,8 +14,8 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from fitline import machine
-from fitline.limits import Limits
+from fitline.execution import machine
+from fitline.execution.limits import Limits
 
 IDLE_BYTES = 400 * 2**20  # a worker's libraries and compiled code
 

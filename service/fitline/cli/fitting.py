@@ -43,44 +43,47 @@ def _picture(extras: Extras) -> Picture | None:
     return parse(Picture, {"kind": extras.plot_kind, "format": extras.plot.suffix[1:]})
 
 
-def _answer(found: Found, options: dict[str, Any], extras: Extras) -> Fit | Batch:
-    grouped = {**options, "group_by": extras.group_by}
-    if extras.url:
-        with fitline.Client(extras.url) as client:
-            path = one_file(found.files, "--url").path
-            return (
-                client.fit_batch(path, **grouped)
-                if extras.group_by
-                else client.fit_table(path, **options)
-            )
-    from fitline.fitting.files import batch_file, fit_files
+Answer = Fit | Batch | DivergedError
 
+
+def _remotely(
+    path: Path, options: dict[str, Any], extras: Extras, picture: Picture | None
+) -> tuple[bytes, Answer]:
+    with fitline.Client(extras.url or "") as client:
+        if extras.group_by:
+            return b"", client.fit_batch(path, **options, group_by=extras.group_by)
+        drawn = client.plot_table(path, **options, **picture.model_dump()) if picture else b""
+        try:
+            return drawn, client.fit_table(path, **options)
+        except DivergedError as error:
+            return drawn, error
+
+
+def _locally(
+    found: Found, options: dict[str, Any], extras: Extras, picture: Picture | None
+) -> tuple[bytes, Any]:
+    from fitline.pipeline import fitting, groups
+    from fitline.pipeline.sources import Files
+    from fitline.plots.pictures import plot_and_fit
+
+    files = Files(found, extras.scheduler)
+    if picture:
+        return plot_and_fit(options, picture, files)
     if extras.group_by:
-        return batch_file(one_file(found.files, "--group-by"), grouped)
-    return fit_files(found, options, scheduler=extras.scheduler)
-
-
-def _drawn(found: Found, options: dict[str, Any], picture: Picture, url: str | None) -> bytes:
-    if url:
-        with fitline.Client(url) as client:
-            return client.plot_table(found.files[0].path, **options, **picture.model_dump())
-    from fitline.plots.pictures import of_files
-
-    return of_files(found, options, picture)
+        one_file(found.files, "--group-by")
+        return b"", groups.fit_groups({**options, "group_by": extras.group_by}, files)
+    return b"", fitting.fit(options, files)
 
 
 def fit(names: list[str], options: dict[str, Any], extras: Extras) -> None:
     picture = _picture(extras)
     with terminal.files_named(names) as found, terminal.progress():
-        answer: Fit | Batch | DivergedError
-        try:
-            answer = _answer(found, options, extras)
-        except DivergedError as error:  # which is just what a loss curve is there to show
-            if not (picture and picture.kind in ("loss", "compare")):
-                raise
-            answer = error
-        if picture and extras.plot:
-            extras.plot.write_bytes(_drawn(found, options, picture, extras.url))
+        if extras.url:
+            drawn, answer = _remotely(one_file(found.files, "--url").path, options, extras, picture)
+        else:
+            drawn, answer = _locally(found, options, extras, picture)
+    if extras.plot:  # even of a descent that diverged, which is just what a loss curve is to show
+        extras.plot.write_bytes(drawn)
     if isinstance(answer, DivergedError):
         raise answer
     if extras.save and isinstance(answer, Fit):

@@ -13,8 +13,8 @@ from fitline.cli import terminal
 from fitline.data.cells import Zoned
 from fitline.data.files.paths import one_file
 from fitline.data.table import Table
-from fitline.fitting import models, predicting
-from fitline.fitting.files import predict_file
+from fitline.pipeline.predicting import at_table, predict_file
+from fitline.results import models
 from fitline.schemas.answers import Interval, Prediction
 from fitline.schemas.model import Model
 from fitline.schemas.options import Intervals
@@ -71,9 +71,7 @@ def predict(
     options: dict[str, Any],
 ) -> None:
     model, confidence = models.load(path), take(Intervals, options).confidence
-    at = partial(
-        partial(_remote, url) if url else predicting.from_model, model, confidence=confidence
-    )
+    at = partial(partial(_remote, url) if url else at_table, model, confidence=confidence)
     with terminal.files_named([name]) as found, terminal.progress():
         prediction = _joined(
             predict_file(model, one_file(found.files, "predict"), options, weights, at)

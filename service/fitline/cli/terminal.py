@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fitline import work
 from fitline.data.files.paths import Found, find_files
 from fitline.data.files.reader import File
+from fitline.execution import work
 from fitline.schemas.answers import Answer, Notice
 from fitline.schemas.report import printable
 

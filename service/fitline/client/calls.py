@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from fitline import work
 from fitline.client import encoding
 from fitline.client.exchange import Call, Request
 from fitline.errors import InputError, quote
+from fitline.execution import work
 from fitline.schemas.answers import (
     Batch,
     ColumnReading,
@@ -42,14 +42,14 @@ def _upload(path: str, file: str | Path, options: Mapping[str, Any]) -> Request:
         raise InputError(
             "not_found", f"There is no file {quote(file, 200)}. Give the path of one file.", "path"
         )
-    size, job = Path(file).stat().st_size, work.current.get()
+    size = Path(file).stat().st_size
 
     def chunks() -> Iterator[bytes]:
-        job.begin_pass(size)
+        work.begin_pass(size)
         with Path(file).open("rb") as stream:
             while chunk := stream.read(CHUNK):
                 yield chunk
-                job.advance(len(chunk))
+                work.advance(len(chunk))
 
     return Request(
         path, chunks, encoding.to_query(options), {**BINARY, "Content-Length": str(size)}

@@ -1,10 +1,12 @@
 """Changes of basis between centred powers and plain ones. Row j of a basis spells out entry j."""
 
+import math
+
 import numpy as np
 
 from fitline.core import dd
-from fitline.core.compiled import Integers, inner, kernel
-from fitline.core.dd import Wide
+from fitline.core.compiled import Floats, Integers, inner, kernel
+from fitline.core.dd import DoubleDouble
 
 
 @inner
@@ -14,14 +16,14 @@ def below(power: Integers, j: int) -> int:
 
 
 @inner
-def identity(out: Wide) -> None:
+def identity(out: DoubleDouble) -> None:
     for i in range(len(out)):
         for j in range(len(out)):
             out[i, j] = 1.0 if i == j else 0.0
 
 
 @inner
-def shift(power: Integers, distance: Wide, sign: float, out: Wide) -> None:
+def shift(power: Integers, distance: DoubleDouble, sign: float, out: DoubleDouble) -> None:
     """Spell (u + sign·distance)^k in powers of u, by Pascal's rule."""
     identity(out)
     for j in range(1, len(power)):
@@ -32,7 +34,7 @@ def shift(power: Integers, distance: Wide, sign: float, out: Wide) -> None:
 
 
 @inner
-def working(power: Integers, distance: Wide, intercept: bool, out: Wide) -> None:
+def working(power: Integers, distance: DoubleDouble, intercept: bool, out: DoubleDouble) -> None:
     """The best-conditioned basis of the model: u^k, or without an intercept x·u^(k-1)."""
     identity(out)
     if not intercept:
@@ -41,7 +43,7 @@ def working(power: Integers, distance: Wide, intercept: bool, out: Wide) -> None
 
 
 @inner
-def centred(power: Integers, distance: Wide, gram: Wide, out: Wide) -> None:
+def centred(power: Integers, distance: DoubleDouble, gram: DoubleDouble, out: DoubleDouble) -> None:
     """The user's terms, x^k, each less its mean."""
     shift(power, distance, 1.0, out)
     for j in range(1, len(power)):
@@ -52,7 +54,9 @@ WORKING, PLAIN, CENTRED, FROM_PLAIN = range(4)
 
 
 @kernel
-def build(kind: int, power: Integers, distance: Wide, gram: Wide, intercept: bool) -> Wide:
+def build(
+    kind: int, power: Integers, distance: DoubleDouble, gram: DoubleDouble, intercept: bool
+) -> DoubleDouble:
     out = np.empty((len(power), len(power)), np.complex128)
     if kind == WORKING:
         working(power, distance, intercept, out)
@@ -63,20 +67,59 @@ def build(kind: int, power: Integers, distance: Wide, gram: Wide, intercept: boo
     return out
 
 
-def expand(coordinates: Wide, basis: Wide) -> Wide:
+def expand(coordinates: DoubleDouble, basis: DoubleDouble) -> DoubleDouble:
     """coordinates · basis, arranged for a sparse basis."""
-    return dd.wide(dd.matmul(basis.T, coordinates.T).T)
+    return dd.array(dd.matmul(basis.T, coordinates.T).T)
 
 
 @kernel
-def _substitute(columns: Wide, basis: Wide) -> None:
+def _substitute(columns: DoubleDouble, basis: DoubleDouble) -> None:
     for j in range(len(basis) - 1, 0, -1):
         for k in range(j):
             dd.add_multiple(columns[k], -basis[j, k], columns[j])
 
 
-def coordinates(vectors: Wide, basis: Wide) -> Wide:
+def coordinates(vectors: DoubleDouble, basis: DoubleDouble) -> DoubleDouble:
     """vectors · basis⁻¹, for a basis that is unit lower triangular, as all of these are."""
-    columns = dd.wide(vectors.T)
+    columns = dd.array(vectors.T)
     _substitute(columns, basis)
-    return dd.wide(columns.T)
+    return dd.array(columns.T)
+
+
+def rebased(
+    solutions: DoubleDouble,
+    power: Integers,
+    source: tuple[Floats, Integers],
+    target: tuple[Floats, Integers],
+) -> DoubleDouble:
+    """Each series' solution on z with other centres and exponents. The fitted values stay."""
+    out = np.empty_like(solutions)
+    _rebase(solutions, power, *source, *target, out)
+    return out
+
+
+@kernel
+def _rebase(
+    solutions: DoubleDouble,
+    power: Integers,
+    centre: Floats,
+    exponent: Integers,
+    new_centre: Floats,
+    new_exponent: Integers,
+    out: DoubleDouble,
+) -> None:
+    width = len(power)
+    move, (distance, scaled) = (
+        np.zeros((width, width), np.complex128),
+        np.zeros((2, width), np.complex128),
+    )
+    for s in range(len(solutions)):
+        for j in range(width):
+            # An old entry is (new + distance) · 2^(new exponent - old), and y's keeps its -1.
+            scale = math.ldexp(1.0, -new_exponent[s, j]) if j else 0.0
+            distance[j] = dd.difference(new_centre[s, j] * scale, centre[s, j] * scale)
+            change = power[j] * (new_exponent[s, j] - exponent[s, j])
+            change -= new_exponent[s, -1] - exponent[s, -1]
+            scaled[j] = dd.scaled(solutions[s, j], math.ldexp(1.0, change))
+        shift(power, distance, 1.0, move)
+        dd.combine(scaled, move, out[s])

@@ -2,34 +2,34 @@
 
 import numpy as np
 
-from fitline import work
 from fitline.core import bases, dd
-from fitline.core.compiled import kernel
-from fitline.core.dd import Wide
-from fitline.core.system import System
+from fitline.core.compiled import Halt, kernel, stopped, watched
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
+from fitline.execution import work
 
 
-def null_vectors(system: System) -> Wide:
+def null_vectors(system: Factorization) -> DoubleDouble:
     """One row v per dependent term, with z · v = 0 on the data."""
-    vectors, working = system.residuals[system.dependent], system.basis(bases.WORKING)
+    vectors, working = system.inverse_factor[system.dependent], system.basis(bases.WORKING)
     entries = bases.coordinates(vectors, working)
     # A rounding-sized entry on a column of tiny units would decide the shortest solution.
-    norms = np.sqrt(np.abs(dd.sandwich(working, system.gram).diagonal().real))
+    norms = np.sqrt(np.abs(dd.congruence(working, system.gram).diagonal().real))
     negligible = np.abs(entries.real) * norms <= system.tolerances(vectors)[:, None]
     negligible[np.arange(len(vectors)), system.dependent] = negligible[:, 0] = False
     entries[negligible] = 0
     return bases.expand(entries, working)
 
 
-def constant_terms(system: System) -> np.ndarray:
+def constant_terms(system: Factorization) -> np.ndarray:
     """Which terms are constant beside an intercept."""
     gram = system.gram.real
     spread = gram.diagonal() - gram[0] * (gram[0] / gram[0, 0])
     first = np.arange(len(spread)) - np.maximum(system.power, 1) + 1
-    return (spread <= system.noise**2)[first][:-1] & ~system.kept & system.intercept
+    return (spread <= system.rounding**2)[first][:-1] & ~system.kept & system.intercept
 
 
-def undetermined(system: System) -> np.ndarray:
+def undetermined(system: Factorization) -> np.ndarray:
     """Which coefficients, the intercept first, the data cannot pin down."""
     constant = constant_terms(system)
     vectors = null_vectors(system)[~constant[system.dependent]]
@@ -38,7 +38,7 @@ def undetermined(system: System) -> np.ndarray:
     return moves[:, :-1].any(axis=0) | ~system.kept
 
 
-def shortest(system: System, solutions: Wide) -> Wide:
+def shortest(system: Factorization, solutions: DoubleDouble) -> DoubleDouble:
     """Move each row along the null space to the smallest Σβ² in the user's units.
 
     Null vectors are null only to within rounding. With powers of offset columns the move can be so
@@ -47,26 +47,25 @@ def shortest(system: System, solutions: Wide) -> Wide:
     if not system.dependent.size:
         return solutions
     moved = _shortened(system, np.vstack([solutions, system.solution]))
-    harmless = 1e-8 * system.gram[-1, -1].real + system.noise[-1] ** 2
+    harmless = 1e-8 * system.gram[-1, -1].real + system.rounding[-1] ** 2
     return (
         moved[:-1] if system.power.max() == 1 or system.excess(moved[-1]) <= harmless else solutions
     )
 
 
-def _shortened(system: System, solutions: Wide) -> Wide:
+def _shortened(system: Factorization, solutions: DoubleDouble) -> DoubleDouble:
     nullity, rank = len(system.dependent), int(system.kept[1:].sum())
     nulls, width = null_vectors(system), len(system.power)
     units = system.units[1:-1]
     scale = np.ldexp(1.0, np.clip(units - (units.max() + units.min()) // 2, -450, 450))
-    job = work.current.get()
 
     # The shortest solution lies in the row space, which is much the smaller when rows are few.
     if rank < nullity and system.power.max() == 1:
-        job.expect(3 * rank * (rank + len(solutions)) * width)
+        work.expect(3 * rank * (rank + len(solutions)) * width)
         fold = np.eye(width, dtype=np.complex128)
         fold[system.dependent] = dd.total([fold[system.dependent], -nulls])
-        span = dd.wide(fold[1:-1, 1:-1][:, system.kept[1:]].T / scale)
-        lengths = orthogonalise(span, width - 2, job.halt)
+        span = dd.array(fold[1:-1, 1:-1][:, system.kept[1:]].T / scale)
+        lengths = watched(orthogonalise, span, width - 2)
         shares = dd.divide_rows(dd.matmul(span, (solutions[:, 1:-1] * scale).T), lengths)
         moved = solutions.copy()
         moved[:, 1:-1] = dd.matmul(shares.T, span) / scale
@@ -74,11 +73,10 @@ def _shortened(system: System, solutions: Wide) -> Wide:
         moved[:, :1] = dd.matmul(change, fold[:, :1], plus=solutions[:, :1])
         return moved
 
-    job.expect(3 * nullity * (nullity + len(solutions)) * width)
+    work.expect(3 * nullity * (nullity + len(solutions)) * width)
     # Each row carries its z form along, so that no cancelling conversion back is needed.
-    both = dd.wide(np.hstack([system.to_plain(nulls)[:, 1:-1] * scale, nulls]))
-    lengths = orthogonalise(both, width - 2, job.halt)
-    job.check()
+    both = dd.array(np.hstack([system.to_plain(nulls)[:, 1:-1] * scale, nulls]))
+    lengths = watched(orthogonalise, both, width - 2)
     for _ in range(2):  # the second round removes what cancellation left of a huge coefficient
         plain = system.to_plain(solutions)[:, 1:-1] * scale
         shares = dd.divide_rows(dd.matmul(both[:, : width - 2], plain.T), lengths)
@@ -87,12 +85,15 @@ def _shortened(system: System, solutions: Wide) -> Wide:
 
 
 @kernel
-def orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
-    """Gram-Schmidt by the first `judged` entries of each row. Returns their squared lengths."""
+def orthogonalise(rows: DoubleDouble, judged: int, halt: Halt) -> DoubleDouble:
+    """Modified Gram-Schmidt, done twice, by each row's first `judged` entries.
+
+    Returns their squared lengths.
+    """
     lengths = np.ones(len(rows), np.complex128)
     for i in range(len(rows)):
         for _ in range(2):
-            if halt[0]:
+            if stopped(halt):
                 return lengths
             for j in range(i):
                 overlap = dd.dot(rows[i, :judged], rows[j, :judged])
@@ -106,18 +107,18 @@ def orthogonalise(rows: Wide, judged: int, halt: bytearray) -> Wide:
     return lengths
 
 
-def denoised(system: System, basis: Wide) -> Wide:
+def denoised(system: Factorization, basis: DoubleDouble) -> DoubleDouble:
     """The basis with each dependent term replaced by its fit on the others, so that no solver can
     fit the rounding that tells them apart."""
     if not system.dependent.size:
         return basis
     working = system.basis(bases.WORKING)
     shares = bases.coordinates(basis, working)[:, system.dependent]
-    return dd.matmul(-shares, system.residuals[system.dependent], plus=basis)
+    return dd.matmul(-shares, system.inverse_factor[system.dependent], plus=basis)
 
 
-def estimability_checks(system: System) -> Wide:
+def estimability_checks(system: Factorization) -> DoubleDouble:
     """Null vectors over one row's rounding: a determined row has |z · v| near 1 or less."""
-    vectors = system.residuals[system.dependent]
+    vectors = system.inverse_factor[system.dependent]
     per_row = system.tolerances(vectors) / np.sqrt(system.gram[0, 0].real)
     return dd.divide_rows(vectors, np.maximum(per_row, 1e-15))

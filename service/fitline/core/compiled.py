@@ -10,16 +10,23 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import caching
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from fitline.execution import work
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.uint8]
+Halt = int  # the address of the current work's stop flag
+R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 KERNELS: list[Any] = []
+_BYTE = ir.IntType(8)
 
 
 def _cache_folder() -> Path:
@@ -31,6 +38,11 @@ def _cache_folder() -> Path:
 
 
 CACHE = _cache_folder()
+
+
+def release() -> str:
+    """A name for the code, to tell whether two machines run the same."""
+    return CACHE.name
 
 
 class _Locator(caching.UserWideCacheLocator):
@@ -82,3 +94,22 @@ def inner(function: F) -> F:
     """A function that only compiled code calls. It cannot allocate, so its slices cost nothing."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(error_model="numpy", forceinline=False, **options)(function))
+
+
+@intrinsic
+def stopped(_: Any, halt: Any) -> Any:
+    """Whether the work has been stopped. The load is atomic, so no loop can keep an old value."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = builder.load_atomic(builder.inttoptr(args[0], _BYTE.as_pointer()), "monotonic", 1)
+        return builder.icmp_unsigned("!=", flag, _BYTE(0))
+
+    return numba.types.boolean(numba.types.int64), emit
+
+
+def watched(function: Callable[..., R], *arguments: Any) -> R:
+    """Call a kernel that takes a `Halt` last, and raise if it gave up because of that."""
+    job = work.current.get()
+    result = function(*arguments, job.halt)
+    job.check()
+    return result

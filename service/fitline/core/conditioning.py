@@ -6,19 +6,21 @@ import numpy as np
 
 from fitline.core import bases, dd
 from fitline.core.compiled import Floats, Integers, kernel
-from fitline.core.dd import Wide
-from fitline.core.inference import CONDITION, ERROR, ESTIMATE, FLAGS, FREEDOM, Estimates
-from fitline.core.system import System
+from fitline.core.dd import DoubleDouble
+from fitline.core.estimates import Estimates
+from fitline.core.factorization import Factorization
 
 # What a float64 cross-product is off by, relative to its columns' norms. A lane adds only 32 or 64
 # products before double-double takes over, so this does not grow with the rows.
 PRODUCT_ERROR = 4 * 2.0**-53
-ALLOWED_ERROR = 5e-11
-MOST_DOUBT = 1e18  # double-double sums keep 12 digits up to here
+ALLOWED_ERROR = 5e-11  # half a unit in the tenth digit
+MOST_AMPLIFICATION = 1e18  # double-double sums are good to about 1e-30, so 12 digits stay
 
 
 @kernel
-def _correlations(gram: Wide, distance: Wide, power: Integers) -> tuple[Floats, Floats]:
+def _correlations(
+    gram: DoubleDouble, distance: DoubleDouble, power: Integers
+) -> tuple[Floats, Floats]:
     width = len(power)
     basis, scratch, products = np.zeros((3, width, width), np.complex128)
     out, norms = np.zeros((len(gram), width - 2, width - 2)), np.zeros((len(gram), width - 2))
@@ -33,40 +35,44 @@ def _correlations(gram: Wide, distance: Wide, power: Integers) -> tuple[Floats, 
     return out, norms
 
 
-def inverse_root(system: System) -> Floats:
+def inverse_root(system: Factorization) -> Floats:
     """Rows R with RᵀR the inverse correlation matrix. The system must have an intercept."""
     _, norms = _correlations(system.gram[None], system.distance[None], system.power)
     return system.to_plain(system.orthonormal()).real[:, 1:-1] * norms
 
 
-def condition_numbers(system: System) -> Floats:
+def condition_numbers(system: Factorization) -> list[float]:
     """Of the centred, unit-length terms of each series. The system must have an intercept."""
-    independent = system.kept.all(axis=1)
-    numbers = np.where(independent, 1.0, np.nan)
-    if len(system.power) <= 3 or not independent.any():
-        return numbers
+    width = len(system.power)
+    independent = [min(pivots[:-1]) > 0 for pivots in system.pivots.real.tolist()]
+    if width <= 3 or not any(independent):
+        return [1.0 if each else math.nan for each in independent]
     spectra = np.linalg.eigvalsh(_correlations(system.gram, system.distance, system.power)[0])
-    smallest, largest = spectra[:, 0], spectra[:, -1]
-    # Rounding hides a small eigenvalue, but it is the inverse's largest.
-    for s in np.flatnonzero(independent & (smallest < 1e-5 * largest)).tolist():
-        with np.errstate(all="ignore"):
+    numbers = []
+    for s, (smallest, largest) in enumerate(spectra[:, :: width - 3].tolist()):
+        # An eigenvalue is off by 1e-16 of the largest, so one below 1e-5 of it has lost its
+        # eleventh digit. But it is the reciprocal of the inverse's largest.
+        if independent[s] and smallest < 1e-5 * largest:
             root = inverse_root(system.at(s))
             inverse = root.T @ root
-        smallest[s] = 1 / np.linalg.eigvalsh(inverse)[-1] if np.isfinite(inverse).all() else np.nan
-    return np.sqrt(largest / (smallest * numbers))
+            smallest = 1 / np.linalg.eigvalsh(inverse)[-1] if np.isfinite(inverse).all() else np.nan
+        numbers.append(math.sqrt(largest / smallest) if independent[s] else math.nan)
+    return numbers
 
 
-def float64_sufficed(system: System, estimates: Estimates) -> bool:
-    """Whether rounded cross-products leave 10 digits in every coefficient (or its error)."""
-    (table,), (figures,) = estimates
-    if figures[FLAGS] or not figures[CONDITION] > 0:
+def float64_sufficed(system: Factorization, estimates: Estimates) -> bool:
+    """Whether rounded cross-products leave 10 digits in every coefficient (or its error).
+
+    docs/numerics.md derives the three terms of the bound.
+    """
+    statistics, fitted = estimates.statistics[0], slice(1 - system.intercept, None)
+    if statistics["conditions"] or not statistics["condition_number"] > 0:
         return False
     # The largest eigenvalue of a correlation matrix is at least 1, so this bounds the inverse.
-    magnified = float(figures[CONDITION])
+    magnified = float(statistics["condition_number"])
     size = math.sqrt(np.square(system.solution.real) @ system.gram.diagonal().real)
-    residual = math.sqrt(system.squares[-1].real)
-    fitted = table[0 if system.intercept else 1 :]
-    least_t = max(1.0, float(np.abs(fitted[:, ESTIMATE] / fitted[:, ERROR]).min()))
-    sigma = residual / math.sqrt(figures[FREEDOM])
+    residual = math.sqrt(system.pivots[-1].real)
+    t = estimates.coefficients[0, fitted] / estimates.errors[0, fitted]
+    least_t, sigma = max(1.0, float(np.abs(t).min())), statistics["sigma"]
     worst = max(magnified**2, (size / residual) ** 2, magnified * size / sigma / least_t)
-    return PRODUCT_ERROR * worst < ALLOWED_ERROR
+    return bool(PRODUCT_ERROR * worst < ALLOWED_ERROR)

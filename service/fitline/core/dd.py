@@ -3,6 +3,9 @@
 The pair is stored as a complex128 (high part real, low part imaginary), so one array holds both,
 `.real` rounds to float64, and a float is already a double-double. Negation is the usual `-`;
 every other operation must go through this module.
+
+Sums use Knuth's two-sum, and products Dekker's two-product by way of a fused multiply-add. Both
+give an operation's rounding error exactly.
 """
 
 import math
@@ -12,15 +15,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline.core.compiled import inner, kernel
+from fitline.core.compiled import Floats, Halt, Integers, inner, kernel, stopped, watched
 from fitline.core.lanes import fma
 
-Wide = NDArray[np.complex128]
+DoubleDouble = NDArray[np.complex128]
 
 
 @inner
 def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
-    """a + b and its exact rounding error, on floats or on lanes."""
+    """Knuth's two-sum: a + b and its exact rounding error, on floats or on lanes."""
     high = a + b
     part = high - a
     return high, (a - (high - part)) + (b - part)
@@ -28,6 +31,7 @@ def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
 
 @inner
 def pair(high: float, low: float) -> complex:
+    """Dekker's fast two-sum, which needs |high| ≥ |low|."""
     rounded = high + low
     return complex(rounded, low - (rounded - high))
 
@@ -71,7 +75,7 @@ def scaled(a: complex, power_of_two: float) -> complex:
 
 
 @inner
-def dot(a: Wide, b: Wide) -> complex:
+def dot(a: DoubleDouble, b: DoubleDouble) -> complex:
     high = low = 0.0
     for k in range(len(a)):
         product = mul(a[k], b[k])
@@ -81,7 +85,7 @@ def dot(a: Wide, b: Wide) -> complex:
 
 
 @inner
-def add_multiple(target: Wide, factor: complex, vector: Wide) -> None:
+def add_multiple(target: DoubleDouble, factor: complex, vector: DoubleDouble) -> None:
     """target += factor · vector. Most matrices here are sparse, so a zero factor is free."""
     if factor.real != 0:
         for k in range(len(target)):
@@ -89,7 +93,7 @@ def add_multiple(target: Wide, factor: complex, vector: Wide) -> None:
 
 
 @inner
-def combine(factors: Wide, rows: Wide, out: Wide) -> None:
+def combine(factors: DoubleDouble, rows: DoubleDouble, out: DoubleDouble) -> None:
     """out = factors · rows"""
     for k in range(len(out)):
         out[k] = 0
@@ -98,20 +102,22 @@ def combine(factors: Wide, rows: Wide, out: Wide) -> None:
 
 
 @inner
-def multiply(left: Wide, right: Wide, out: Wide) -> None:
+def multiply(left: DoubleDouble, right: DoubleDouble, out: DoubleDouble) -> None:
     for i in range(len(left)):
         combine(left[i], right, out[i])
 
 
 @inner
-def transpose(square: Wide) -> None:
+def transpose(square: DoubleDouble) -> None:
     for i in range(len(square)):
         for j in range(i):
             square[i, j], square[j, i] = square[j, i], square[i, j]
 
 
 @inner
-def change_basis(basis: Wide, gram: Wide, scratch: Wide, out: Wide) -> None:
+def change_basis(
+    basis: DoubleDouble, gram: DoubleDouble, scratch: DoubleDouble, out: DoubleDouble
+) -> None:
     """out = basis · gram · basisᵀ"""
     multiply(basis, gram, scratch)
     transpose(scratch)
@@ -119,44 +125,71 @@ def change_basis(basis: Wide, gram: Wide, scratch: Wide, out: Wide) -> None:
 
 
 @kernel
-def _add_product(left: Wide, right: Wide, out: Wide) -> None:
+def _add_product(left: DoubleDouble, right: DoubleDouble, out: DoubleDouble, halt: Halt) -> None:
     for i in range(len(left)):
+        if stopped(halt):
+            return
         for k in range(len(right)):
             add_multiple(out[i], left[i, k], right[k])
 
 
 @kernel
-def _divide_rows(matrix: Wide, divisors: Wide, root: bool) -> None:
+def _divide_rows(matrix: DoubleDouble, divisors: DoubleDouble, root: bool) -> None:
     for i in range(len(matrix)):
         factor = inverse_root(divisors[i]) if root else div(1 + 0j, divisors[i])
         for k in range(matrix.shape[1]):
             matrix[i, k] = mul(matrix[i, k], factor)
 
 
-def wide(values: Any) -> Wide:
+def array(values: Any) -> DoubleDouble:
     """A fresh contiguous double-double copy."""
     return np.array(values, np.complex128, order="C")
 
 
-def matmul(left: Any, right: Any, plus: Any = None) -> Wide:
+def matmul(left: Any, right: Any, plus: Any = None) -> DoubleDouble:
     """left · right + plus. It is quickest with the sparser matrix on the left."""
-    out = np.zeros((len(left), right.shape[1]), np.complex128) if plus is None else wide(plus)
-    _add_product(wide(left), wide(right), out)
+    out = np.zeros((len(left), right.shape[1]), np.complex128) if plus is None else array(plus)
+    watched(_add_product, array(left), array(right), out)
     return out
 
 
-def sandwich(basis: Wide, gram: Wide) -> Wide:
+def congruence(basis: DoubleDouble, gram: DoubleDouble) -> DoubleDouble:
+    """basis · gram · basisᵀ: the cross-products of the entries that the basis spells out."""
     return matmul(basis, matmul(basis, gram).T)
 
 
-def total(parts: Sequence[Wide]) -> Wide:
+def total(parts: Sequence[DoubleDouble]) -> DoubleDouble:
     """The sum of arrays of one shape."""
     stacked = np.reshape(parts, (len(parts), -1))
     return matmul(np.ones((1, len(parts))), stacked).reshape(parts[0].shape)
 
 
-def divide_rows(matrix: Any, divisors: Any, root: bool = False) -> Wide:
+def divide_rows(matrix: Any, divisors: Any, root: bool = False) -> DoubleDouble:
     """Each row over its divisor, or over the divisor's square root."""
-    out = wide(matrix)
-    _divide_rows(out, wide(divisors), root)
+    out = array(matrix)
+    _divide_rows(out, array(divisors), root)
+    return out
+
+
+@kernel
+def quotients(numbers: Integers, columns: Integers, divisors: DoubleDouble) -> DoubleDouble:
+    """out[s, j] = numbers[s, columns[j - 1]] / divisors[j], and out[s, 0] = 0."""
+    out = np.zeros((len(numbers), len(divisors)), np.complex128)
+    for s in range(len(numbers)):
+        for j in range(1, len(divisors)):
+            number = numbers[s, columns[j - 1]]
+            exact = difference(float(number - (number & 1023)), -float(number & 1023))
+            out[s, j] = div(exact, divisors[j])
+    return out
+
+
+@kernel
+def distances(one: DoubleDouble, other: DoubleDouble, grams: DoubleDouble) -> Floats:
+    """For each series, gᵀ·gram·g, where g is the gap between two vectors."""
+    out, (gap, image) = np.zeros(len(one)), np.zeros((2, one.shape[1]), np.complex128)
+    for s in range(len(one)):
+        for j in range(len(gap)):
+            gap[j] = add(one[s, j], -other[s, j])
+        combine(gap, grams[s], image)
+        out[s] = max(dot(gap, image).real, 0.0)
     return out

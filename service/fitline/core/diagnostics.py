@@ -8,10 +8,10 @@ from scipy import special
 
 from fitline.core import dd
 from fitline.core.compiled import Floats
-from fitline.core.robust import Measured
+from fitline.core.factorization import factor
 from fitline.core.rows import Term, rows_of
+from fitline.core.sandwich import Measured
 from fitline.core.summary import Summary, summarise
-from fitline.core.system import factor
 
 
 class Influence(NamedTuple):
@@ -21,14 +21,21 @@ class Influence(NamedTuple):
 
 
 def influence(
-    whitened: Floats, slack: Floats, rest: Floats, sigma: float, rank: int, freedom: int
+    whitened: Floats,
+    complement: Floats,
+    deleted_squares: Floats,
+    sigma: float,
+    rank: int,
+    freedom: int,
 ) -> Influence:
     """`whitened` is each residual times the root of its weight. NaN is "undefined"."""
     with np.errstate(all="ignore"):
-        scaled = np.where((slack > 0) & (sigma > 0), whitened / np.sqrt(slack), np.nan)
-        others = np.sqrt(rest / (freedom - 1 if freedom > 1 else np.nan))
+        scaled = np.where((complement > 0) & (sigma > 0), whitened / np.sqrt(complement), np.nan)
+        others = np.sqrt(deleted_squares / (freedom - 1 if freedom > 1 else np.nan))
         return Influence(
-            1 - slack, scaled / others, (scaled / sigma) ** 2 * (1 - slack) / slack / rank
+            1 - complement,
+            scaled / others,
+            (scaled / sigma) ** 2 * (1 - complement) / complement / rank,
         )
 
 
@@ -51,11 +58,11 @@ def breusch_pagan(summary: Summary) -> float:
     """Koenker's form: n·R² against χ²."""
     if not summary.finite:
         return math.nan
-    system = factor(summary, np.zeros(summary.centre.shape, np.complex128), True).at(0)
+    system = factor(summary, np.zeros((0, 0), np.complex128), True).at(0)
     tested = int(system.kept.sum()) - 1
     explained = dd.matmul(system.orthonormal()[1:], system.gram[:, -1:]).real
     between = float(np.square(explained).sum())
-    total = between + float(system.squares[-1].real)
-    if tested == 0 or total <= system.noise[-1] ** 2:
+    total = between + float(system.pivots[-1].real)
+    if tested == 0 or total <= system.rounding[-1] ** 2:
         return math.nan
     return float(special.chdtrc(tested, summary.rows[0] * between / total))

@@ -5,7 +5,7 @@ from typing import Any
 
 from fitline.core import dd
 from fitline.core.compiled import Floats, inner
-from fitline.core.dd import Wide
+from fitline.core.dd import DoubleDouble
 from fitline.core.lanes import WIDTH, first, fma, load, swap, zeros
 
 TILE = 3  # 9 sums and 4 operands fit the 16 vector registers of AVX2
@@ -21,13 +21,13 @@ def _total(sums: Any) -> float:
 
 
 @inner
-def _keep(gram: Wide, i: int, j: int, sums: Any) -> None:
+def _keep(gram: DoubleDouble, i: int, j: int, sums: Any) -> None:
     high, error = dd.two_sum(gram[i, j].real, _total(sums))
     gram[i, j] = complex(high, gram[i, j].imag + error)
 
 
 @inner
-def add_fast(z: Floats, count: int, gram: Wide) -> None:
+def add_fast(z: Floats, count: int, gram: DoubleDouble) -> None:
     """Multiply in float64. `gram` and `z` are padded to whole tiles."""
     for i in range(0, len(gram), TILE):
         for j in range(0, i + 1, TILE):
@@ -53,7 +53,7 @@ def _fold(high: Any, low: Any, other_high: Any, other_low: Any) -> tuple[Any, An
 
 @inner
 def add_extended(
-    left: Floats, left_low: Floats, right: Floats, right_low: Floats, count: int, gram: Wide
+    left: Floats, left_low: Floats, right: Floats, right_low: Floats, count: int, gram: DoubleDouble
 ) -> None:
     """Multiply in double-double. `left` is `right` times the weights."""
     for i in range(len(gram)):

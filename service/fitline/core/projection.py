@@ -6,10 +6,12 @@ import numpy as np
 
 from fitline.core import dd, products
 from fitline.core.compiled import Floats, Integers, inner, kernel
-from fitline.core.dd import Wide
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
 from fitline.core.lanes import fma
 from fitline.core.products import TILE
 from fitline.core.rows import BLOCK, Rows, blocks, fill_extended, fill_fast, gather, padded
+from fitline.execution import parallel
 
 
 def piece_size(width: int) -> int:
@@ -22,7 +24,7 @@ def project(
     power: Integers,
     centre: Floats,
     exponent: Integers,
-    matrix: Wide,
+    matrix: DoubleDouble,
     fast: bool = False,
 ) -> tuple[Floats, Floats]:
     """matrix[s] · z for each row of each series s, a row of the result per row of the matrix.
@@ -31,14 +33,24 @@ def project(
     """
     high = np.empty((matrix.shape[1], rows.length))
     low = np.empty((0, 0) if fast else high.shape)
-    _project(rows.layout, rows.offsets, power, centre, exponent, matrix, fast, high, low)
+    _project(rows.places, rows.offsets, power, centre, exponent, matrix, fast, high, low)
     return high, low
+
+
+def residuals_of(rows: Rows, system: Factorization, solutions: DoubleDouble, fast: bool) -> Floats:
+    """y less its fitted value on z's scale, for each row of each series."""
+    frame, matrix = (system.power, system.centre, system.exponent), -solutions[:, None]
+    size = 8 * piece_size(len(system.power))
+    pieces = [rows] if len(solutions) > 1 or rows.length <= size else rows.pieces(size)
+    return np.concatenate(
+        parallel.spread(lambda piece: project(piece, *frame, matrix, fast)[0][0], pieces)
+    )
 
 
 def weights_of(rows: Rows, exponent: int) -> Floats:
     """The rows' weights over 2^exponent: ones, where there are none."""
     weights = np.empty(rows.length)
-    _column(rows.layout[0], rows.offsets[0], weights)
+    _column(rows.places[0], rows.offsets[0], weights)
     return np.ldexp(weights, -exponent) if exponent else weights
 
 
@@ -48,7 +60,7 @@ def _column(place: Integers, start: int, out: Floats) -> None:
 
 
 @inner
-def _combine_fast(factors: Wide, scales: Floats, z: Floats, out: Floats) -> None:
+def combine_fast(factors: DoubleDouble, scales: Floats, z: Floats, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = 0.0
     last = len(factors) - 1
@@ -65,7 +77,9 @@ def _combine_fast(factors: Wide, scales: Floats, z: Floats, out: Floats) -> None
 
 
 @inner
-def _combine_extended(factors: Wide, z: Floats, z_low: Floats, high: Floats, low: Floats) -> None:
+def combine_extended(
+    factors: DoubleDouble, z: Floats, z_low: Floats, high: Floats, low: Floats
+) -> None:
     for i in range(len(high)):
         high[i], low[i] = 0.0, 0.0
     for k in range(len(factors)):
@@ -81,12 +95,12 @@ def _combine_extended(factors: Wide, z: Floats, z_low: Floats, high: Floats, low
 
 @kernel
 def _project(
-    layout: Integers,
+    places: Integers,
     offsets: Integers,
     power: Integers,
     centre: Floats,
     exponent: Integers,
-    matrix: Wide,
+    matrix: DoubleDouble,
     fast: bool,
     high: Floats,
     low: Floats,
@@ -101,16 +115,16 @@ def _project(
             count = min(BLOCK, offsets[s + 1] - at)
             a, b = at - offsets[0], at - offsets[0] + count
             if fast:
-                fill_fast(layout, centre[s], at, count, not fast, z)
+                fill_fast(places, centre[s], at, count, not fast, z)
                 for k in range(len(high)):
-                    _combine_fast(matrix[s, k], scales, z, high[k, a:b])
+                    combine_fast(matrix[s, k], scales, z, high[k, a:b])
             else:
-                fill_extended(layout, power, centre[s], exponent[s], at, count, z, z_low)
+                fill_extended(places, power, centre[s], exponent[s], at, count, z, z_low)
                 for k in range(len(high)):
-                    _combine_extended(matrix[s, k], z, z_low, high[k, a:b], low[k, a:b])
+                    combine_extended(matrix[s, k], z, z_low, high[k, a:b], low[k, a:b])
 
 
-def cross_products(vectors: Floats, factors: Floats, fast: bool) -> Wide:
+def cross_products(vectors: Floats, factors: Floats, fast: bool) -> DoubleDouble:
     """Σ f²·v·vᵀ over the columns v of a projection."""
     count = len(vectors)
     size = -(-count // TILE) * TILE
@@ -120,7 +134,7 @@ def cross_products(vectors: Floats, factors: Floats, fast: bool) -> Wide:
 
 
 @kernel
-def _cross_products(vectors: Floats, factors: Floats, fast: bool, gram: Wide) -> None:
+def _cross_products(vectors: Floats, factors: Floats, fast: bool, gram: DoubleDouble) -> None:
     scratch = blocks(2, len(gram))
     scratch.fill(0)
     z, nothing = scratch[0], scratch[1]

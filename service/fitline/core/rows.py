@@ -32,7 +32,7 @@ class Term(NamedTuple):
 class Rows(NamedTuple):
     """A stack of series laid end to end. A single fit is a stack of one."""
 
-    layout: Integers  # per entry of z: address, stride, kind, level; the weights take the 1's place
+    places: Integers  # per entry of z: address, stride, kind, level; the weights take the 1's place
     offsets: Integers  # where each series starts, and where the last one ends
     arrays: list[Any]  # keeps the addresses alive
 
@@ -41,13 +41,18 @@ class Rows(NamedTuple):
         return self.offsets.item(-1) - self.offsets.item(0)
 
     def without_y(self) -> "Rows":
-        return self._replace(layout=np.vstack([self.layout[:-1], _NOWHERE]))
+        return self._replace(places=np.vstack([self.places[:-1], _NOWHERE]))
+
+    def weighted(self, weights: Floats) -> "Rows":
+        places, arrays = self.places.copy(), list(self.arrays)
+        places[:1] = _places(weights, self.offsets.item(-1), arrays)
+        return Rows(places, self.offsets, arrays)
 
     def pieces(self, size: int) -> list["Rows"]:
         """Cut a single series into runs of at most `size` rows."""
         first, last = self.offsets.tolist()
         return [
-            Rows(self.layout, np.array([start, min(start + size, last)]), self.arrays)
+            Rows(self.places, np.array([start, min(start + size, last)]), self.arrays)
             for start in range(first, last, size)
         ]
 
@@ -76,14 +81,14 @@ def rows_of(
     arrays: list[Any] = []
     length = offsets.item(-1)
     if isinstance(columns, np.ndarray):
-        places = _places(columns, length, arrays)
+        found = _places(columns, length, arrays)
     else:
-        places = [_places(column, length, arrays)[0] for column in columns]
-    layout = [_NOWHERE] if weights is None else _places(weights, length, arrays)
+        found = [_places(column, length, arrays)[0] for column in columns]
+    places = [_NOWHERE] if weights is None else _places(weights, length, arrays)
     for column, _, level in terms:
-        layout.append(places[column] if level < 0 else (*places[column][:2], INDICATOR, level))
-    layout += [_NOWHERE] if y is None else _places(y, length, arrays)
-    return Rows(np.array(layout), offsets, arrays)
+        places.append(found[column] if level < 0 else (*found[column][:2], INDICATOR, level))
+    places += [_NOWHERE] if y is None else _places(y, length, arrays)
+    return Rows(np.array(places), offsets, arrays)
 
 
 @intrinsic
@@ -127,7 +132,7 @@ def padded(count: int) -> int:
 
 @inner
 def fill_extended(
-    layout: Integers,
+    places: Integers,
     power: Integers,
     centre: Floats,
     exponent: Integers,
@@ -139,9 +144,9 @@ def fill_extended(
     """Write a block of z in double-double, a term per matrix row, with zeros up to a full lane."""
     for i in range(count):
         high[0, i], low[0, i] = 1.0, 0.0
-    for j in range(1, len(layout)):
+    for j in range(1, len(places)):
         if power[j] == 1:
-            gather(layout[j], start, 1, high[j, :count])
+            gather(places[j], start, 1, high[j, :count])
             scale = math.ldexp(1.0, -exponent[j])
             middle = centre[j] * scale
             for i in range(count):
@@ -152,26 +157,26 @@ def fill_extended(
                 below = complex(high[j - 1, i], low[j - 1, i])
                 value = dd.mul(below, complex(high[base, i], low[base, i]))
                 high[j, i], low[j, i] = value.real, value.imag
-    for j in range(len(layout)):
+    for j in range(len(places)):
         for i in range(count, padded(count)):
             high[j, i], low[j, i] = 0.0, 0.0
 
 
 @inner
 def fill_fast(
-    layout: Integers, centre: Floats, start: int, count: int, weighted: bool, out: Floats
+    places: Integers, centre: Floats, start: int, count: int, weighted: bool, out: Floats
 ) -> None:
     """Write a block of unscaled z in float64, times √weight if `weighted`. Powers are all 1."""
     if weighted:
-        gather(layout[0], start, 1, out[0, :count])
+        gather(places[0], start, 1, out[0, :count])
     for i in range(count):
         out[0, i] = math.sqrt(out[0, i]) if weighted else 1.0
-    for j in range(1, len(layout)):
-        gather(layout[j], start, 1, out[j, :count])
+    for j in range(1, len(places)):
+        gather(places[j], start, 1, out[j, :count])
         middle = centre[j]
         for i in range(count):
             out[j, i] = (out[j, i] - middle) * out[0, i]
-    for j in range(len(layout)):
+    for j in range(len(places)):
         for i in range(count, padded(count)):
             out[j, i] = 0.0
 

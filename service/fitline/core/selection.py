@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fitline import parallel
 from fitline.core.compiled import Flags, Floats, Integers, kernel
 from fitline.core.rows import BLOCK, Rows, Term, gather, rows_of
+from fitline.execution import parallel
 
 MISSING, INFINITE = 1, 2
 PIECE = 65_536
@@ -21,7 +21,7 @@ def _as_rows(columns: Sequence[np.ndarray], length: int) -> Rows:
 def extremes(columns: Sequence[np.ndarray], length: int) -> Floats:
     """A row for each column: its least value, its greatest, and its sum. NaN is passed over."""
     rows, out = _as_rows(columns, length), np.empty((len(columns), 3))
-    _extremes(rows.layout, length, out)
+    _extremes(rows.places, length, out)
     return out
 
 
@@ -29,41 +29,41 @@ def faults(columns: Sequence[np.ndarray], length: int) -> Flags:
     rows = _as_rows(columns, length)
     flags = np.zeros(rows.length, np.uint8)
     starts = range(0, len(flags), PIECE)
-    parallel.spread(lambda start: _flag(rows.layout, start, flags[start : start + PIECE]), starts)
+    parallel.spread(lambda start: _flag(rows.places, start, flags[start : start + PIECE]), starts)
     return flags
 
 
 def take(columns: Sequence[np.ndarray], length: int, positions: Integers) -> Floats:
     """A row of the result per column. `positions` must rise."""
     rows = _as_rows(columns, length)
-    out = np.empty((len(rows.layout) - 2, len(positions)))
+    out = np.empty((len(rows.places) - 2, len(positions)))
     starts = range(0, len(positions), PIECE)
     parallel.spread(
-        lambda start: _take(rows.layout, positions[: start + PIECE], start, out), starts
+        lambda start: _take(rows.places, positions[: start + PIECE], start, out), starts
     )
     return out
 
 
 @kernel
-def _flag(layout: Integers, start: int, flags: Flags) -> None:
+def _flag(places: Integers, start: int, flags: Flags) -> None:
     scratch = np.zeros((2, BLOCK))
     for at in range(0, len(flags), BLOCK):
         block = flags[at : at + BLOCK]
         values, nothing = scratch[0, : len(block)], scratch[1, : len(block)]
-        for j in range(1, len(layout) - 1):
-            gather(layout[j], start + at, 1, values)
+        for j in range(1, len(places) - 1):
+            gather(places[j], start + at, 1, values)
             for i in range(len(block)):
                 nothing[i] += values[i] * 0.0  # NaN, unless the value is finite
         for i in range(len(block)):
             if nothing[i] != 0:
                 nothing[i] = 0.0
-                for j in range(1, len(layout) - 1):
-                    gather(layout[j], start + at + i, 1, values[:1])
+                for j in range(1, len(places) - 1):
+                    gather(places[j], start + at + i, 1, values[:1])
                     block[i] |= MISSING * math.isnan(values[0]) + INFINITE * math.isinf(values[0])
 
 
 @kernel
-def _take(layout: Integers, positions: Integers, start: int, out: Floats) -> None:
+def _take(places: Integers, positions: Integers, start: int, out: Floats) -> None:
     values = np.zeros(BLOCK)
     while start < len(positions):
         first, stop = positions[start], start
@@ -71,7 +71,7 @@ def _take(layout: Integers, positions: Integers, start: int, out: Floats) -> Non
             stop += 1
         chosen = positions[start:stop]
         for j in range(len(out)):
-            gather(layout[j + 1], first, 1, values[: chosen[-1] - first + 1])
+            gather(places[j + 1], first, 1, values[: chosen[-1] - first + 1])
             target = out[j, start:stop]
             for i in range(len(chosen)):
                 target[i] = values[chosen[i] - first]
@@ -79,7 +79,7 @@ def _take(layout: Integers, positions: Integers, start: int, out: Floats) -> Non
 
 
 @kernel
-def _extremes(layout: Integers, length: int, out: Floats) -> None:
+def _extremes(places: Integers, length: int, out: Floats) -> None:
     # Each place in a block keeps its own figures, so that the loop vectorises.
     scratch = np.empty((4, BLOCK))
     values, low, high, total = scratch[0], scratch[1], scratch[2], scratch[3]
@@ -88,7 +88,7 @@ def _extremes(layout: Integers, length: int, out: Floats) -> None:
             low[i], high[i], total[i] = math.inf, -math.inf, 0.0
         for at in range(0, length, BLOCK):
             count = min(BLOCK, length - at)
-            gather(layout[j + 1], at, 1, values[:count])
+            gather(places[j + 1], at, 1, values[:count])
             for i in range(count):
                 value = values[i]
                 low[i] = value if value < low[i] else low[i]

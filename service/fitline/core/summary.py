@@ -1,15 +1,18 @@
-"""The summary: all that a linear model needs to know of some rows. Summaries merge."""
+"""The summary: all that a linear model needs to know of some rows.
+
+It holds their weighted cross-products about a centre. Summaries merge by moving each to a common
+centre, which is the pairwise update of Chan, Golub and LeVeque.
+"""
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fitline import parallel
 from fitline.core import bases, dd, products
-from fitline.core.compiled import Floats, Integers, inner, kernel
-from fitline.core.dd import Wide
+from fitline.core.compiled import Floats, Halt, Integers, inner, kernel, stopped, watched
+from fitline.core.dd import DoubleDouble
 from fitline.core.products import TILE
 from fitline.core.rows import (
     ABSENT,
@@ -21,6 +24,7 @@ from fitline.core.rows import (
     gather,
     padded,
 )
+from fitline.execution import parallel
 
 SMALL = 400_000  # rows × width². Below it, extended precision costs less than checking float64
 
@@ -30,7 +34,7 @@ class Summary(NamedTuple):
 
     rows: Integers
     log_weight: Floats  # Σ log w, for the likelihood
-    gram: Wide  # Σ w·z·zᵀ, with w over 2^exponent[0]
+    gram: DoubleDouble  # Σ w·z·zᵀ, with w over 2^exponent[0]
     centre: Floats
     reach: Floats  # half the largest distance from the centre: half, so that it cannot overflow
     exponent: Integers
@@ -41,6 +45,9 @@ class Summary(NamedTuple):
     def finite(self) -> bool:
         """False if, and only if, some value was NaN or infinite."""
         return math.isfinite(self.gram.sum().real)
+
+
+_STACKED = Summary._fields[: Summary._fields.index("power")]  # those with an entry per series
 
 
 def empty(series: int, power: Integers, rounded: bool = False) -> Summary:
@@ -62,7 +69,7 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
     width = len(power)
     if len(rows.offsets) > 2 or is_small(rows.length, width):
         out = empty(len(rows.offsets) - 1, power)
-        _summarise(rows.layout, rows.offsets, False, *out[:7])
+        _fill(out, slice(None), rows.places, rows.offsets)
         return out
 
     # The cuts depend on the data's shape alone, so the answer does not depend on the cores.
@@ -74,27 +81,34 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
     out = empty(pieces, power, fast)
 
     def summarise_piece(k: int) -> None:
-        fields: list[Any] = [*(field[k : k + 1] for field in out[:6]), power]
-        _summarise(rows.layout, offsets[k : k + 2], fast, *fields)
+        _fill(out, slice(k, k + 1), rows.places, offsets[k : k + 2])
 
     parallel.spread(summarise_piece, range(pieces))
     return _merged(out)
+
+
+def _fill(out: Summary, series: slice, places: Integers, offsets: Integers) -> None:
+    fields = (getattr(out, name)[series] for name in _STACKED)
+    watched(summarise_into, places, offsets, out.rounded, *fields, out.power)
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
     """Join summaries of different rows of one series, in the order given."""
     if len(summaries) == 1:
         return summaries[0]
-    fields: list[Any] = [np.concatenate([summary[k] for summary in summaries]) for k in range(6)]
-    fields += summaries[0].power, any(summary.rounded for summary in summaries)
-    return _merged(Summary(*fields))
+    fields = {
+        name: np.concatenate([getattr(each, name) for each in summaries]) for name in _STACKED
+    }
+    rounded = any(summary.rounded for summary in summaries)
+    return _merged(Summary(**fields, power=summaries[0].power, rounded=rounded))
 
 
 def _merged(parts: Summary) -> Summary:
     out = empty(1, parts.power, parts.rounded)
     out.rows[0], out.log_weight[0] = parts.rows.sum(), parts.log_weight.sum()
     if parts.finite:
-        _merge(parts.rows, *parts[2:7], out.gram[0], out.centre[0], out.reach[0], out.exponent[0])
+        given = parts.rows, parts.gram, parts.centre, parts.reach, parts.exponent, parts.power
+        _merge(*given, out.gram[0], out.centre[0], out.reach[0], out.exponent[0])
     else:
         out.gram.fill(math.nan)
     return out
@@ -108,7 +122,7 @@ def _exponent(centre: float, reach: float) -> int:
 
 @inner
 def _choose_frame(
-    layout: Integers,
+    places: Integers,
     power: Integers,
     start: int,
     stop: int,
@@ -122,30 +136,30 @@ def _choose_frame(
     heaviest = 0.0
     for at in range(start, stop, BLOCK):
         count = min(BLOCK, stop - at)
-        gather(layout[0], at, 1, weights[:count])
+        gather(places[0], at, 1, weights[:count])
         for i in range(count):
             heaviest = max(heaviest, weights[i])
     exponent[0] = _exponent(0.0, heaviest / 2)
     # Shrunk so that the weights sum to 1 at most, and the mean cannot overflow.
     shrink = math.ldexp(1.0, -exponent[0]) / max(stop - start, 1)
     lowest, highest, total = scratch[2], scratch[3], 0.0
-    for j in range(1, len(layout)):
+    for j in range(1, len(places)):
         centre[j], lowest[j], highest[j] = 0.0, math.inf, -math.inf
     for at in range(start, stop, BLOCK):
         count = min(BLOCK, stop - at)
-        gather(layout[0], at, 1, weights[:count])
+        gather(places[0], at, 1, weights[:count])
         for i in range(count):
             weights[i] *= shrink
             total += weights[i]
-        for j in range(1, len(layout)):
+        for j in range(1, len(places)):
             if power[j] == 1:
-                gather(layout[j], at, 1, values[:count])
+                gather(places[j], at, 1, values[:count])
                 mean, low, high = centre[j], lowest[j], highest[j]
                 for i in range(count):
                     mean += weights[i] * values[i]
                     low, high = min(low, values[i]), max(high, values[i])
                 centre[j], lowest[j], highest[j] = mean, low, high
-    for j in range(1, len(layout)):
+    for j in range(1, len(places)):
         if power[j] > 1:
             centre[j], reach[j], exponent[j] = centre[j - 1], reach[j - 1], exponent[j - 1]
         elif total > 0:
@@ -158,24 +172,27 @@ def _choose_frame(
 
 @inner
 def _sum_extended(
-    layout: Integers,
+    places: Integers,
     power: Integers,
     start: int,
     stop: int,
     scratch: Floats,
     centre: Floats,
     exponent: Integers,
-    gram: Wide,
+    gram: DoubleDouble,
+    halt: Halt,
 ) -> None:
-    weighted = layout[0, 2] != ABSENT
+    weighted = places[0, 2] != ABSENT
     high, low = scratch[0], scratch[1]
     left, left_low = (scratch[2], scratch[3]) if weighted else (high, low)
     scale = math.ldexp(1.0, -exponent[0])
     for at in range(start, stop, BLOCK):
+        if stopped(halt):
+            return
         count = min(BLOCK, stop - at)
-        fill_extended(layout, power, centre, exponent, at, count, high, low)
+        fill_extended(places, power, centre, exponent, at, count, high, low)
         if weighted:
-            gather(layout[0], at, 1, left[0, :count])
+            gather(places[0], at, 1, left[0, :count])
             for i in range(padded(count)):
                 left[0, i], left_low[0, i] = left[0, i] * scale if i < count else 0.0, 0.0
             for j in range(1, len(gram)):
@@ -187,31 +204,43 @@ def _sum_extended(
 
 @inner
 def _sum_fast(
-    layout: Integers, start: int, stop: int, z: Floats, centre: Floats, tiled: Wide
+    places: Integers,
+    start: int,
+    stop: int,
+    z: Floats,
+    centre: Floats,
+    tiled: DoubleDouble,
+    halt: Halt,
 ) -> None:
     """Sum about the mean of a sample of the rows. `_accept` judges whether that was good enough."""
     step = max(1, (stop - start) // 64)
     first = (start + step - 1) // step
     count = min(64, (stop - 1) // step - first + 1)
-    gather(layout[0], first, step, z[0, :count])
-    for j in range(1, len(layout)):
-        gather(layout[j], first, step, z[1, :count])
+    gather(places[0], first, step, z[0, :count])
+    for j in range(1, len(places)):
+        gather(places[j], first, step, z[1, :count])
         moment = total = 0.0
         for i in range(count):
             moment, total = moment + z[0, i] * (z[1, i] - z[1, 0]), total + z[0, i]
         centre[j] = z[1, 0] + moment / total
-    for j in range(len(layout), len(tiled)):
+    for j in range(len(places), len(tiled)):
         for i in range(BLOCK):
             z[j, i] = 0.0
     for at in range(start, stop, BLOCK):
+        if stopped(halt):
+            return
         count = min(BLOCK, stop - at)
-        fill_fast(layout, centre, at, count, layout[0, 2] != ABSENT, z)
+        fill_fast(places, centre, at, count, places[0, 2] != ABSENT, z)
         products.add_fast(z, count, tiled)
 
 
 @inner
-def _accept(tiled: Wide, gram: Wide, reach: Floats) -> bool:
-    """Keep float64 sums unless they left the safe range or the centre was far from the mean."""
+def _accept(tiled: DoubleDouble, gram: DoubleDouble, reach: Floats) -> bool:
+    """Keep float64 sums unless they left the safe range or the centre was far from the mean.
+
+    Within the range, no product of two sums can overflow. With mean² ≤ squares / 2, taking the
+    mean off later cancels one bit at most.
+    """
     total = tiled[0, 0].real
     for j in range(len(gram)):
         squares, mean = tiled[j, j].real / total, tiled[j, 0].real / total
@@ -227,17 +256,18 @@ def _accept(tiled: Wide, gram: Wide, reach: Floats) -> bool:
 
 
 @kernel
-def _summarise(
-    layout: Integers,
+def summarise_into(
+    places: Integers,
     offsets: Integers,
     fast: bool,
     count: Integers,
     log_weight: Floats,
-    gram: Wide,
+    gram: DoubleDouble,
     centre: Floats,
     reach: Floats,
     exponent: Integers,
     power: Integers,
+    halt: Halt,
 ) -> None:
     width = len(power)
     size = (width + TILE - 1) // TILE * TILE if fast else 0
@@ -247,31 +277,33 @@ def _summarise(
         start, stop = offsets[s], offsets[s + 1]
         count[s] = stop - start
         if fast:
-            _sum_fast(layout, start, stop, scratch[0], centre[s], tiled)
+            _sum_fast(places, start, stop, scratch[0], centre[s], tiled, halt)
         if not (fast and _accept(tiled, gram[s], reach[s])):
-            _choose_frame(layout, power, start, stop, lines, centre[s], reach[s], exponent[s])
-            if layout[0, 2] == ABSENT:
+            _choose_frame(places, power, start, stop, lines, centre[s], reach[s], exponent[s])
+            if places[0, 2] == ABSENT:
                 exponent[s, 0] = 0
-            _sum_extended(layout, power, start, stop, scratch, centre[s], exponent[s], gram[s])
+            _sum_extended(
+                places, power, start, stop, scratch, centre[s], exponent[s], gram[s], halt
+            )
         for i in range(width):
             for j in range(i):
                 gram[s, j, i] = gram[s, i, j]
-        if layout[0, 2] != ABSENT:
+        if places[0, 2] != ABSENT:
             for at in range(start, stop, BLOCK):
                 weights = lines[0, : min(BLOCK, stop - at)]
-                gather(layout[0], at, 1, weights)
+                gather(places[0], at, 1, weights)
                 log_weight[s] += products.sum_of_logs(weights)
 
 
 @kernel
 def _merge(
     counts: Integers,
-    grams: Wide,
+    grams: DoubleDouble,
     centres: Floats,
     reaches: Floats,
     exponents: Integers,
     power: Integers,
-    gram: Wide,
+    gram: DoubleDouble,
     centre: Floats,
     reach: Floats,
     exponent: Integers,

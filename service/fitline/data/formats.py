@@ -39,7 +39,7 @@ SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_8
 SECONDS["year"] = 31_557_600  # 365.25 days
 
 POINT, COMMA = Format("number", decimal="."), Format("number", decimal=",")
-FLAGS, DURATION = Format("number", "true/false"), Format("duration")
+BOOLEAN, DURATION = Format("number", "true/false"), Format("duration")
 ISO, EPOCH = Format("time", patterns.ISO), Format("time", "%s")
 CATEGORY = Format("category")
 NAMED = Format("category", "named")  # by the caller or by its type, so any label will do
@@ -117,9 +117,15 @@ def candidates(decimal: str | None, date_format: str | None) -> tuple[Format, ..
     written = [each for each in (POINT, COMMA) if decimal in (None, each.decimal)]
     if date_format:
         dated = date_format == EPOCH.style or patterns.has_date(date_format)
-        return Format("time" if dated else "duration", date_format), *written, FLAGS, DURATION, ISO
+        return (
+            Format("time" if dated else "duration", date_format),
+            *written,
+            BOOLEAN,
+            DURATION,
+            ISO,
+        )
     digits, months, *others = (Format("time", style) for style in patterns.PATTERNS)
-    return digits, months, *written, FLAGS, DURATION, *others
+    return digits, months, *written, BOOLEAN, DURATION, *others
 
 
 @lru_cache(maxsize=8192)
@@ -127,7 +133,7 @@ def readers_of(shape: str, thousands: str | None, options: tuple[Format, ...]) -
     """The formats that a cell of this shape might fit."""
 
     def reads(format: Format) -> Any:
-        if format == FLAGS:
+        if format == BOOLEAN:
             return numbers.is_flag(shape)
         if format.kind == "number" or format == EPOCH:
             return numbers.template(shape, format.decimal or ".", thousands)
@@ -138,7 +144,7 @@ def readers_of(shape: str, thousands: str | None, options: tuple[Format, ...]) -
 
 def parse(text: Shaped, format: Format, rules: Rules) -> Parsed:
     """Durations come out in seconds."""
-    plain = format.kind == "number" and format.style != FLAGS.style
+    plain = format.kind == "number" and format.style != BOOLEAN.style
     key = (format.decimal or ".", format.percents) if plain else (format.style, format.first_year)
     if key not in text.memo:
         text.memo[key] = _parse(text, format, rules)
@@ -146,7 +152,7 @@ def parse(text: Shaped, format: Format, rules: Rules) -> Parsed:
 
 
 def _parse(text: Shaped, format: Format, rules: Rules) -> Parsed:
-    if format.style == FLAGS.style:
+    if format.style == BOOLEAN.style:
         return numbers.flags(text)
     if format.kind == "number":
         decimal = format.decimal or "."

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitline import limits, work
 from fitline.data import arrays, names
 from fitline.data.cells import EXACT, Cells
 from fitline.errors import InputError
+from fitline.execution import limits, work
 
 
 class Named(NamedTuple):
@@ -130,7 +130,7 @@ def _of_records(records: Sequence[Any], field: str) -> Named:
             keys.update(dict.fromkeys(record))
     _check_width(len(keys), field)
     # Sparse records can describe a table far larger than their text.
-    work.current.get().expect(100 * len(records) * len(keys), 24 * len(records) * len(keys))
+    work.expect(100 * len(records) * len(keys), 24 * len(records) * len(keys))
     return Named(
         [str(key) for key in keys], [[record.get(key) for record in records] for key in keys]
     )

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitline import parallel, work
 from fitline.data import arrays, frames, json_text
 from fitline.data.cells import EXACT, Text
 from fitline.data.frames import Named
 from fitline.errors import InputError
+from fitline.execution import parallel, work
 
 PIECE = 400_000
 SHORT = 5_000
@@ -45,7 +45,7 @@ def read(field: str, text: memoryview) -> Named | None:
     runs = list(pieces(text))
     if len(text) < SHORT or not runs or max(map(len, runs)) > 10 * PIECE:
         return None
-    work.current.get().keep(3 * len(text))
+    work.keep(3 * len(text))
     ending = _BREAKS.get(first_byte(text))
     end = ending and ending.search(text)
     try:

@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fitline import limits, work
 from fitline.data import json_arrays, json_text
 from fitline.errors import InputError, quote
+from fitline.execution import limits, work
 
 LARGE = 400_000  # bytes. Below this, making the Python objects costs less than avoiding them
 LONGEST_OPTION = 2**21
@@ -29,7 +29,7 @@ def load(body: bytes | bytearray) -> dict[str, Any]:
 
 
 def _objects(text: bytes | bytearray | memoryview) -> Any:
-    work.current.get().expect(0, 10 * len(text))  # refuse before copying, where that is sure
+    work.expect(0, 10 * len(text))  # refuse before copying, where that is sure
     return json_text.loads(json_text.keep_objects(bytes(text)))
 
 
@@ -56,7 +56,7 @@ def _without_nan(body: bytes | bytearray) -> bytes:
     """Python writes a missing number as NaN, which is not JSON. Empty, if it is hard to mend."""
     if b"NaN" not in body or b'\\"' in body or body.count(b'"') > 100_000:
         return b""
-    work.current.get().keep(2 * len(body))
+    work.keep(2 * len(body))
     runs = bytes(body).split(b'"')  # every other run is inside a string
     return b'"'.join(run if k % 2 else run.replace(b"NaN", b"null") for k, run in enumerate(runs))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from fitline import work
 from fitline.errors import InputError, quote
+from fitline.execution import work
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _KEY_END = re.compile(rb'"\s*:')
@@ -16,7 +16,7 @@ _KEY_END = re.compile(rb'"\s*:')
 
 def keep_objects(text: bytes) -> bytes:
     """Announce the memory that this text will take as objects. Lists and dicts take the most."""
-    work.current.get().keep(10 * len(text) + 100 * text.count(b"[") + 200 * text.count(b"{"))
+    work.keep(10 * len(text) + 100 * text.count(b"[") + 200 * text.count(b"{"))
     return text
 
 

@@ -58,7 +58,10 @@ class Table(NamedTuple):
 
     @property
     def numeric(self) -> bool:
-        return self.matrix is not None or all(column.kind == "number" for column in self.features)
+        for column in () if self.matrix is not None else self.features:
+            if column.labels is not None or column.values.dtype.kind == "M":
+                return False
+        return True
 
     @property
     def columns(self) -> list[Column]:
@@ -84,6 +87,13 @@ class Table(NamedTuple):
             positions=positions if self.positions is None else self.positions[positions],
             matrix=None,
         )
+
+    def only(self, series: NDArray[np.int64]) -> "Table":
+        """Some series of a stack."""
+        starts, lengths = self.offsets[series], np.diff(self.offsets)[series]
+        offsets = np.concatenate([[0], lengths.cumsum()])
+        rows = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+        return self.taking(rows, offsets)._replace(dropped=0)
 
 
 def one_series(length: int) -> NDArray[np.int64]:

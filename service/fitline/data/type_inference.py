@@ -1,18 +1,18 @@
-"""Choose a column's format from the evidence of its cells, or say why there is no one format."""
+"""Choose a column's format from the profile of its cells, or say why there is no one format."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fitline import work
-from fitline.data import evidence, formats
+from fitline.data import formats, profiles
 from fitline.data.cells import Cells, Text
-from fitline.data.evidence import Evidence, Tally
-from fitline.data.formats import COMMA, DURATION, EPOCH, FLAGS, ISO, POINT, WHOLE, Rules
+from fitline.data.formats import BOOLEAN, COMMA, DURATION, EPOCH, ISO, POINT, WHOLE, Rules
 from fitline.data.notation import patterns, times, zones
+from fitline.data.profiles import Profile, Tally
 from fitline.data.table import Column, title
 from fitline.errors import InputError, listing, quote
+from fitline.execution import work
 from fitline.schemas.model import Format
 
 _KINDS = {None: ("number", "duration", "time"), "number": ("number", "duration"), "time": ("time",)}
@@ -33,7 +33,7 @@ class Wanted(NamedTuple):
         return title(self.name, self.field)
 
 
-def decimal_mark(columns: Iterable[Evidence]) -> str:
+def decimal_mark(columns: Iterable[Profile]) -> str:
     """The mark with which some of a table's columns can be read, if none needs the other."""
     shown = {
         "." if column.fits(POINT) else ","
@@ -43,7 +43,7 @@ def decimal_mark(columns: Iterable[Evidence]) -> str:
     return shown.pop() if len(shown) == 1 else ""
 
 
-def infer(column: Wanted, seen: Evidence, rules: Rules, mark: Callable[[], str] = str) -> Format:
+def infer(column: Wanted, seen: Profile, rules: Rules, mark: Callable[[], str] = str) -> Format:
     """`mark` gives the decimal mark that the table's other columns show, if they show one."""
     if column.kind == "ids":
         return formats.IDS
@@ -63,12 +63,12 @@ def infer(column: Wanted, seen: Evidence, rules: Rules, mark: Callable[[], str] 
     if fitting[0].kind == "duration" or (DURATION in fitting and _lasts(column, seen, rules)):
         format = fitting[0] if fitting[0].kind == "duration" else DURATION
         return _in_fits_unit(column, replace(format, unit=rules.time_unit or "second"))
-    if fitting[0] == FLAGS:
-        return FLAGS
+    if fitting[0] == BOOLEAN:
+        return BOOLEAN
     return _number(column, seen, fitting, rules, mark)
 
 
-def _plausible(column: Wanted, seen: Evidence, format: Format) -> bool:
+def _plausible(column: Wanted, seen: Profile, format: Format) -> bool:
     """Digits alone fit some formats of time, but are numbers unless more speaks for a time."""
     tally = seen.tally(format)
     if column.kind == "time" or tally.trait("typed"):
@@ -78,15 +78,17 @@ def _plausible(column: Wanted, seen: Evidence, format: Format) -> bool:
     return format != EPOCH or column.alone or False not in tally.trait("recent")
 
 
-def _are_labels(seen: Evidence) -> bool:
+def _are_labels(seen: Profile) -> bool:
     """A few labels may look like numbers, as 3B does beside 4A. Most may not."""
     if seen.tally(ISO).trait("season") == {True}:
         return True
-    most = max((tally.fits for format, tally in seen.tallies.items() if format != FLAGS), default=0)
+    most = max(
+        (tally.fits for format, tally in seen.tallies.items() if format != BOOLEAN), default=0
+    )
     return seen.first_value is None and max(most, seen.timelike) <= seen.filled / 2
 
 
-def _lasts(column: Wanted, seen: Evidence, rules: Rules) -> bool:
+def _lasts(column: Wanted, seen: Profile, rules: Rules) -> bool:
     """Whether numbers with units of time are durations. In one unit, they stay in that unit."""
     units = seen.tally(POINT).trait("unit") | seen.tally(COMMA).trait("unit")
     if column.known:
@@ -94,14 +96,14 @@ def _lasts(column: Wanted, seen: Evidence, rules: Rules) -> bool:
     return len(units) > 1 or bool(rules.time_unit and units != {"m"} and column.kind is None)
 
 
-def _ambiguous(column: Wanted, seen: Evidence, doubt: str, field: str, remedy: str) -> InputError:
+def _ambiguous(column: Wanted, seen: Profile, doubt: str, field: str, remedy: str) -> InputError:
     example = quote(seen.first.text if seen.first else "")
     other = ", or name the column in categorical" * (column.kind is None)
     detail = f"The values in {column.title}, such as {example}, {doubt}. {remedy}{other}."
     return InputError("ambiguous_format", detail, field)
 
 
-def _time(column: Wanted, seen: Evidence, fitting: list[Format], rules: Rules) -> Format:
+def _time(column: Wanted, seen: Profile, fitting: list[Format], rules: Rules) -> Format:
     known = column.known or ISO
     spelt = [each for each in fitting if each.style in (rules.date_format, known.style)]
     typed = all(seen.tallies[each].checksum == 0 for each in fitting) and ISO in fitting
@@ -148,7 +150,7 @@ def _doubt_of_time(format: Format, tally: Tally, rivals: list[Tally]) -> tuple[s
 
 
 def _number(
-    column: Wanted, seen: Evidence, fitting: list[Format], rules: Rules, mark: Callable[[], str]
+    column: Wanted, seen: Profile, fitting: list[Format], rules: Rules, mark: Callable[[], str]
 ) -> Format:
     format, known = fitting[0], column.known or Format("number")
     tally = seen.tallies[format]
@@ -180,11 +182,11 @@ def _number(
     return _in_fits_unit(column, found)
 
 
-def _has_fraction(seen: Evidence) -> bool:
+def _has_fraction(seen: Profile) -> bool:
     return not (seen.fits(POINT) and seen.fits(COMMA))
 
 
-def _mark(column: Wanted, seen: Evidence, rules: Rules, shown: str) -> str:
+def _mark(column: Wanted, seen: Profile, rules: Rules, shown: str) -> str:
     """For a column such as 1.250, 2.375, whose every mark is followed by three digits."""
     tally, remembered = seen.tallies[POINT], column.known.decimal if column.known else ""
     signs = tally.trait("signs")
@@ -216,7 +218,7 @@ def _in_fits_unit(column: Wanted, format: Format) -> Format:
     return format
 
 
-def _odd_cell(column: Wanted, seen: Evidence, options: Sequence[Format]) -> InputError:
+def _odd_cell(column: Wanted, seen: Profile, options: Sequence[Format]) -> InputError:
     format = max(options, key=lambda each: (seen.tally(each).fits, each.kind == "number"))
     tally = seen.tally(format)
     what = {"time": "a date", "duration": "a duration"}.get(format.kind, "a number")
@@ -237,14 +239,14 @@ def _odd_cell(column: Wanted, seen: Evidence, options: Sequence[Format]) -> Inpu
 
 def read_columns(wanted: Sequence[Wanted], cells: Sequence[Cells], rules: Rules) -> list[Column]:
     """Read columns that are all at hand."""
-    found: dict[int, Evidence] = {}
+    found: dict[int, Profile] = {}
     for k, (column, raw) in enumerate(zip(wanted, cells, strict=True)):
         if isinstance(raw, Text):
-            work.current.get().expect(1e5 + 2000 * len(raw.cells))
+            work.expect(1e5 + 2000 * len(raw.cells))
         if column.kind == "category":
-            found[k] = evidence.NONE
+            found[k] = profiles.NONE
         elif not _are_plain_numbers(column, raw, rules):
-            found[k] = evidence.gather(raw, rules)
+            found[k] = profiles.gather(raw, rules)
 
     def read(k: int, column: Wanted, raw: Cells) -> Column:
         if k not in found:

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
-from fitline.fitting.residuals import Details
-from fitline.plots import scenes
+from fitline.inference.diagnostics import Residuals
 from fitline.plots.canvas import BLUE, GREEN, INK, MUTED, ORANGE, RED, dots, grid, label, remark
 from fitline.plots.scenes import Bowl, Cloud, Descent
 from fitline.schemas.answers import Compared, Fit
@@ -30,24 +29,19 @@ GUIDE: dict[str, Any] = {"color": BLUE, "linewidth": 1.2}
 def _points(axes: Axes, cloud: Cloud) -> None:
     dots(axes, cloud.x, cloud.y)
     name = label(cloud.y_name, 40)
-    axes.set(
-        xlabel=f"predicted {name}" if cloud.x_name is None else label(cloud.x_name), ylabel=name
-    )
+    axes.set(xlabel=label(cloud.curve.name) if cloud.curve else f"predicted {name}", ylabel=name)
 
 
-def _line(axes: Axes, cloud: Cloud, fit: Fit, **look: Any) -> None:
-    if cloud.x_name is None:
+def _line(axes: Axes, cloud: Cloud, **look: Any) -> None:
+    if cloud.curve:
+        axes.plot(cloud.curve.x, cloud.curve.prediction.predictions, **look)
+    else:
         ends = [cloud.x.min(), cloud.x.max()]
         axes.plot(ends, ends, **look)
-    else:
-        xs, prediction = scenes.curve(fit, cloud.x)
-        axes.plot(xs, prediction.predictions, **look)
 
 
-def _legend(axes: Axes, cloud: Cloud, fit: Fit) -> None:
-    falling = (
-        cloud.x_name is not None and np.diff(scenes.curve(fit, cloud.x)[1].predictions).sum() < 0
-    )
+def _legend(axes: Axes, cloud: Cloud) -> None:
+    falling = cloud.curve and np.diff(cloud.curve.prediction.predictions).sum() < 0
     axes.legend(loc="upper right" if falling else "upper left")
 
 
@@ -55,15 +49,10 @@ def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
     (axes,) = grid(figure, 1)
     _points(axes, cloud)
     _line(
-        axes,
-        cloud,
-        answer,
-        color=BLUE,
-        linewidth=2,
-        label="fit" if cloud.x_name else "actual = predicted",
+        axes, cloud, color=BLUE, linewidth=2, label="fit" if cloud.curve else "actual = predicted"
     )
-    if cloud.x_name is not None:
-        xs, prediction = scenes.curve(answer, cloud.x)
+    if cloud.curve:
+        _, xs, prediction = cloud.curve
         bands = (
             (prediction.confidence_interval, "confidence", 0.25),
             (prediction.prediction_interval, "prediction", 0.09),
@@ -86,7 +75,7 @@ def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
         label(answer.equation, 300), int(9.5 * figure.get_figwidth()), max_lines=2, placeholder=" …"
     )
     axes.set_title(f"{equation}\n{quality}{answer.statistics.rows:,} rows")
-    _legend(axes, cloud, answer)
+    _legend(axes, cloud)
 
 
 def _parameters(answer: Fit) -> str:
@@ -107,14 +96,14 @@ def compare(figure: Figure, compared: Compared, clouds: Mapping[str, Cloud]) -> 
             remark(axes, textwrap.fill(why, 40), RED if result else MUTED)
             continue
         _points(axes, clouds[method])
-        _line(axes, clouds[method], result, **look)
+        _line(axes, clouds[method], **look)
         verdict = "" if result.converged else " (not converged)"
         axes.set_title(f"{name}{verdict}\n{_parameters(result)}")
         if not together.lines:
             _points(together, clouds[method])
             together.set_title(f"All together\n{_parameters(result)}")
-        _line(together, clouds[method], result, label=name, **look)
-        _legend(together, clouds[method], result)
+        _line(together, clouds[method], label=name, **look)
+        _legend(together, clouds[method])
     gaps = [gap for gap in compared.max_difference.values() if gap is not None]
     if len(gaps) > 1:
         shown = together.get_title("left").partition("\n")[2]
@@ -165,7 +154,7 @@ def _contours(axes: Axes, run: Descent, path: np.ndarray, bowl: Bowl, colour: st
     low, high = corners.min(axis=0), corners.max(axis=0)
     margin = 0.2 * np.where(high > low, high - low, np.abs(high) + 1)
     intercepts, slopes = np.meshgrid(*np.linspace(low - margin, high + margin, 150).T)
-    heights = bowl.above_least_squares(intercepts, slopes)
+    heights = bowl.height(intercepts, slopes)
     depth = np.sqrt(heights - heights.min())
     axes.contour(
         intercepts,
@@ -183,9 +172,9 @@ def _contours(axes: Axes, run: Descent, path: np.ndarray, bowl: Bowl, colour: st
     axes.legend(loc="best")
 
 
-def diagnostics(figure: Figure, found: Details) -> None:
+def diagnostics(figure: Figure, found: Residuals) -> None:
     first, quantiles, spread, reach = grid(figure, 4)
-    fitted = found.y - found.residuals
+    fitted = found.fitted
     scaled, name = found.influence.studentized, "studentized residual"
     if not np.isfinite(scaled).any():
         scaled, name = (

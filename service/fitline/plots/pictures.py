@@ -1,73 +1,126 @@
-"""From a request to a picture."""
+"""From a request to a picture, and to the fit that it shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitline.data.files.paths import Found
-from fitline.data.source import Source
-from fitline.fitting import single, tables
-from fitline.fitting.answering import answers
-from fitline.fitting.comparing import compare_problem
-from fitline.fitting.problem import prepare
+from fitline.data.dataset import Dataset
+from fitline.errors import DivergedError
+from fitline.estimators.estimator import Needs
+from fitline.estimators.regression import regress
+from fitline.pipeline import comparing, driver, sources
+from fitline.pipeline.plan import Plan, plan_of
+from fitline.pipeline.sources import Files
 from fitline.plots import scenes
+from fitline.results.answer import answers
 from fitline.schemas.answers import Fit
-from fitline.schemas.options import Comparison, Options, Picture
-from fitline.schemas.parsing import comparison_options, fit_options, take
+from fitline.schemas.options import Options, Picture
+from fitline.schemas.parsing import comparison_options
+
+LONGEST_PATH = 300_000
 
 
-def _options(given: dict[str, Any], picture: Picture, others: Sequence[str]) -> Options:
-    """Any kind can be drawn from the body of a fit."""
-    if picture.kind == "compare":
-        return comparison_options({**given, "method": None}, others)
-    if picture.kind == "loss" and given.get("method") is None:
-        given = {**given, "method": "gradient_descent"}
-    return fit_options(given, others)
+class Drawn(NamedTuple):
+    draw: Callable[..., None]
+    fit: Fit | DivergedError | None  # the answer to the request's own options, if they were fitted
+
+
+def _including(plan: Plan, extra: str) -> Plan:
+    return Plan.of(plan.options.model_copy(update={"include": (*plan.options.include, extra)}))
+
+
+def _fit(dataset: Dataset, plan: Plan) -> Drawn:
+    from fitline.plots import panels
+
+    fitted = driver.solve(dataset, plan)
+    (fit,), confidence = answers(fitted, None, Fit), plan.options.confidence
+    return Drawn(
+        partial(panels.fit, cloud=scenes.cloud(fitted), answer=fit, confidence=confidence), fit
+    )
+
+
+def _diagnostics(dataset: Dataset, plan: Plan) -> Drawn:
+    from fitline.plots import panels
+
+    fitted = driver.solve(dataset, _including(plan, "diagnostics"))
+    assert fitted.residuals is not None
+    asked = fitted if "diagnostics" in plan.options.include else fitted._replace(residuals=None)
+    return Drawn(partial(panels.diagnostics, found=fitted.residuals), answers(asked, None, Fit)[0])
+
+
+def _loss(dataset: Dataset, plan: Plan) -> Drawn:
+    from fitline.plots import panels
+
+    options, design = plan.options, driver.design_of(dataset, plan)
+    is_line = len(design.terms.names) == 1 and design.intercept
+    traced = (
+        is_line and options.method == "gradient_descent" and options.max_iterations <= LONGEST_PATH
+    )
+    result: Fit | DivergedError
+    try:
+        (result,) = driver.answer(dataset, _including(plan, "path") if traced else plan, None, Fit)
+    except DivergedError as error:
+        result = error
+    bowl = (
+        scenes.Bowl.of(regress(dataset, driver.design_of(dataset, plan)), options)
+        if traced
+        else None
+    )
+    run = scenes.descent(result, bowl)
+    if "path" not in options.include:
+        result.path = None
+    return Drawn(partial(panels.loss, run=run), result)
+
+
+def _compare(dataset: Dataset, options: Any) -> Drawn:
+    from fitline.plots import panels
+
+    compared, found = comparing.compare_on(dataset, options)
+    clouds = {name: scenes.cloud(fitted) for name, fitted in found.items()}
+    return Drawn(partial(panels.compare, compared=compared, clouds=clouds), None)
 
 
 @np.errstate(all="ignore")
-def _draw(options: Options, picture: Picture, source: Source) -> bytes:
-    from fitline.plots import canvas, panels
+def plot_and_fit(
+    request: Mapping[str, Any], picture: Picture, files: Files | None = None, fit: bool = True
+) -> tuple[bytes, Fit | DivergedError | None]:
+    """With `fit`, also the answer to the request, from the same reading of the data.
 
-    options = options.model_copy(update={"include": ()})
-    problem = prepare(source, options)
-    if isinstance(options, Comparison):
-        compared = compare_problem(problem, options)
-        fits = {name: fit for name, fit in compared.results.items() if isinstance(fit, Fit)}
-        clouds = {name: scenes.cloud(problem, fit) for name, fit in fits.items()}
-        draw = partial(panels.compare, compared=compared, clouds=clouds)
-    elif picture.kind == "loss":
-        draw = partial(panels.loss, run=scenes.descent(problem, options))
-    elif picture.kind == "diagnostics":
-        draw = partial(panels.diagnostics, found=scenes.checks(problem, options))
+    Any kind of picture can be drawn from the body of a fit.
+    """
+    from fitline.plots import canvas
+
+    source, _, given = sources.split(request, files)
+    own = plan_of(given, source.fields) if fit else None
+    shown: Options | Plan
+    if picture.kind == "compare":
+        shown = comparison_options({**given, "method": None}, source.fields)
+        shown = shown.model_copy(update={"include": ()})
+        plan = comparing.baseline(shown)
     else:
-        (fit,) = answers(problem, options, None, Fit)
-        cloud = scenes.cloud(problem, fit)
-        draw = partial(panels.fit, cloud=cloud, answer=fit, confidence=options.confidence)
-    return canvas.render(draw, picture)
+        descends = (
+            picture.kind == "loss"
+            and given.get("method") is None
+            and given.get("loss") in (None, "squared")
+        )
+        shown = plan = plan_of(
+            given | {"method": "gradient_descent"} if descends else given, source.fields
+        )
+
+    def run(dataset: Dataset) -> tuple[bytes, Fit | DivergedError | None]:
+        kinds: Any = {"fit": _fit, "loss": _loss, "diagnostics": _diagnostics, "compare": _compare}
+        draw, result = kinds[picture.kind](dataset, shown)
+        if own and (result is None or own.options != plan.options):
+            try:
+                (result,) = driver.answer(dataset, own, None, Fit)
+            except DivergedError as error:
+                result = error
+        return canvas.render(draw, picture), result
+
+    return source.run(plan._replace(steps=(), needs=plan.needs | Needs.MORE_PASSES), run)
 
 
-def of_request(request: Mapping[str, Any], picture: Picture) -> bytes:
-    if tables.has_data(request):
-        single.take_new_rows(others := dict(request))
-        return _of_tables(*tables.of_data(others), picture)
-    data, others = single.split(request)
-    options = _options(others, picture, single.DATA_FIELDS)
-    return _draw(options, picture, single.source_of(data, options))
-
-
-def _of_tables(given: tables.Given, request: dict[str, Any], picture: Picture) -> bytes:
-    options = _options(request, picture, tables.FIELDS)
-    return given.run(options, partial(_draw, options, picture))
-
-
-def of_files(found: Found, request: Mapping[str, Any], picture: Picture) -> bytes:
-    return _of_tables(*tables.of_files(found, request), picture)
-
-
-def plot(x: Any = None, y: Any = None, **options: Any) -> bytes:
-    """Draw a `kind` of picture (fit, loss, compare or diagnostics) in a `format` (svg or png)."""
-    picture = take(Picture, options)
-    return of_request({"x": x, "y": y, **options}, picture)
+def plot(request: Mapping[str, Any], picture: Picture, files: Files | None = None) -> bytes:
+    return plot_and_fit(request, picture, files, fit=False)[0]

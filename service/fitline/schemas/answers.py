@@ -84,6 +84,7 @@ class Statistics(Answer):
     aic: Figure
     bic: Figure
     condition_number: Figure
+    scale: Figure = None
 
 
 class Estimate(Answer):
@@ -119,6 +120,7 @@ class Diagnostics(Answer):
     mae: Figure
     durbin_watson: Figure
     breusch_pagan_p_value: Figure
+    robust_weights: list[Figure] | None = None
 
 
 class DescentPath(Answer):

@@ -56,7 +56,7 @@ class Uncertainty(Struct, gc=False):
     noise: Annotated[float, Meta(ge=0)] | None = None  # of a row of weight 1; null under HC errors
 
 
-class Model(Struct, omit_defaults=True, gc=False):
+class Model(Struct, frozen=True, omit_defaults=True, gc=False):
     """Treat it as opaque: keep it whole, and send it to /predict."""
 
     format: Literal[2]

@@ -80,6 +80,9 @@ class Notation(Strict):
 
 class Options(Notation):
     method: Method = Field("least_squares", description="Also `ols` and `gd`.")
+    loss: Annotated[Literal["squared", "huber"], Lower] = Field(
+        "squared", description="What to minimise. `huber` resists outliers."
+    )
     fit_intercept: bool = Field(True, description="When false, the intercept is 0.")
     degree: int = Field(1, ge=1, description="Fit powers 1 to this of each numeric feature.")
     missing: Annotated[Literal["error", "drop"], Lower] = Field(
@@ -123,10 +126,6 @@ class Options(Notation):
     @property
     def penalised(self) -> bool:
         return self.l1 > 0 or self.l2 > 0 or self.positive
-
-    @property
-    def mini_batches(self) -> bool:
-        return self.batch_size is not None
 
     def changed(self, *names: str) -> list[str]:
         """Those of these options that are not at their defaults."""
@@ -200,6 +199,10 @@ class Layout(Strict):
     totals: Annotated[Literal["skip", "keep"], Lower] | None = Field(
         None, description="What to do with rows that are the sum or the mean of others."
     )
+
+    @property
+    def totals_policy(self) -> str | None:
+        return self.totals or ("keep" if self.skip_footer == 0 else None)
 
 
 class Roles(Strict):

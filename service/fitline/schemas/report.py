@@ -80,7 +80,7 @@ def _settings(settings: Any) -> str:
 def summary(fit: Any) -> str:
     stats = fit.statistics
     how = f"{fit.method} on {stats.rows:,} rows"
-    if fit.method == "gradient_descent":
+    if fit.method == "gradient_descent" or fit.iterations:
         how += (
             f", {'converged' if fit.converged else 'stopped'} after {fit.iterations:,} iterations"
         )
@@ -94,6 +94,8 @@ def summary(fit: Any) -> str:
     if stats.residual_std is not None:
         freedom = f"{stats.degrees_of_freedom:,} degrees of freedom"
         lines.append(f"Residual standard error {_number(stats.residual_std)} on {freedom}")
+    if stats.scale is not None:
+        lines.append(f"Robust scale {_number(stats.scale)}")
     if stats.f_statistic is not None:
         lines.append(f"F {_number(stats.f_statistic)}, p-value {_probability(stats.f_p_value)}")
     if checks := fit.diagnostics:

@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from fitline.core import dd
-from fitline.core.compiled import Flags, Floats, inner, kernel
-from fitline.core.dd import Wide
-from fitline.core.solvers.goal import reached
+from fitline.core.compiled import Flags, Floats, Halt, inner, kernel, stopped
+from fitline.core.dd import DoubleDouble
 from fitline.core.solvers.objective import evaluate, shrink
+from fitline.core.solvers.stopping import reached
 
 CAUTIOUS_STEPS = 12
 CAUTION = 0.3  # of the largest step that is sure to lower the loss
@@ -35,7 +35,9 @@ def _slope(gradient: complex, l1: float, side: float) -> complex:
 
 
 @inner
-def _stationary(matrix: Wide, point: Wide, gradient: Wide, l1: Floats, sides: Floats) -> bool:
+def _stationary(
+    matrix: DoubleDouble, point: DoubleDouble, gradient: DoubleDouble, l1: Floats, sides: Floats
+) -> bool:
     """Whether every slope is down to the rounding of its own sum."""
     size = 0.0
     for k in range(len(point)):
@@ -48,7 +50,7 @@ def _stationary(matrix: Wide, point: Wide, gradient: Wide, l1: Floats, sides: Fl
 
 
 @inner
-def _safe_rate(matrix: Wide, scales: Floats) -> float:
+def _safe_rate(matrix: DoubleDouble, scales: Floats) -> float:
     """1 over Gershgorin's bound on the scaled matrix's largest eigenvalue."""
     largest = 1.0
     for j in range(len(scales)):
@@ -60,7 +62,7 @@ def _safe_rate(matrix: Wide, scales: Floats) -> float:
 
 
 @inner
-def _advance(point: Wide, direction: Wide, step: complex, face: Floats) -> bool:
+def _advance(point: DoubleDouble, direction: DoubleDouble, step: complex, face: Floats) -> bool:
     """Step, but no further than the edge of the face. Returns whether the edge was met."""
     edge, sign = -1, math.copysign(1.0, step.real)
     for j in range(len(point)):
@@ -78,18 +80,18 @@ def _advance(point: Wide, direction: Wide, step: complex, face: Floats) -> bool:
 
 @kernel
 def descend(
-    matrix: Wide,
+    matrix: DoubleDouble,
     l1: Floats,
     bounded: Flags,
     movable: Flags,
-    optimum: Wide,
+    optimum: DoubleDouble,
     gauge: Floats,
     most_loss: float,
     stop_early: bool,
-    point: Wide,
+    point: DoubleDouble,
     losses: Floats,
-    path: Wide,
-    halt: bytearray,
+    path: DoubleDouble,
+    halt: Halt,
 ) -> tuple[int, bool]:
     """Move `point` until it reaches the goal or `losses` is full. With no gauge, the goal is a
     stationary point. Returns the number of iterations and whether it got there."""
@@ -128,7 +130,11 @@ def descend(
         # On nearly dependent columns the slopes are down to rounding before the point is right.
         patience -= stationary
         stationary = stationary and (arrived or patience < 0)
-        if (stop_early and (arrived or stationary)) or iteration == len(losses) - 1 or halt[0]:
+        if (
+            (stop_early and (arrived or stationary))
+            or iteration == len(losses) - 1
+            or stopped(halt)
+        ):
             return iteration, arrived
         if stationary:
             continue

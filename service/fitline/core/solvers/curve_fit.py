@@ -5,28 +5,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fitline import work
 from fitline.core import bases, collinear, dd
 from fitline.core.compiled import Floats
-from fitline.core.dd import Wide
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
 from fitline.core.solvers.objective import in_user_units
-from fitline.core.solvers.outcome import Outcome
-from fitline.core.system import System
+from fitline.core.solvers.outcome import Outcome, Status
+from fitline.execution import work
 
 TOLERANCE = 1e-6  # of a coefficient, or of the scale on which y could move it
 STOPS = {"xtol": 1e-14, "ftol": 1e-14, "gtol": 1e-15}
 
 
-def solve(system: System, read_rows: Callable[[Wide], Floats]) -> Outcome:
+def solve(system: Factorization, read_rows: Callable[[DoubleDouble], Floats]) -> Outcome:
     from scipy import optimize  # slow to import, and no other method needs it
 
     basis = system.basis(bases.WORKING)[np.append(system.kept, True)]
     rows = read_rows(basis)
     design, y = rows[:, :-1], rows[:, -1]
-    job = work.current.get()
 
     def model(_: None, *parameters: float) -> Floats:
-        job.check()
+        work.check()
         return design @ np.array(parameters)
 
     found = np.zeros(design.shape[1])
@@ -42,6 +41,5 @@ def solve(system: System, read_rows: Callable[[Wide], Floats]) -> Outcome:
     spread = np.linalg.norm(system.to_plain(system.orthonormal()).real, axis=0)
     scale = np.abs(exact) + 1e-6 * spread * np.sqrt(system.gram[-1, -1].real)
     near = (np.abs(plain - exact) <= TOLERANCE * scale)[0, :-1]
-    return Outcome(
-        solution[0], in_user_units(system, plain)[0], None, bool(near[system.kept].all())
-    )
+    status = Status.CONVERGED if near[system.kept].all() else Status.ILL_CONDITIONED
+    return Outcome(solution[0], in_user_units(system, plain)[0], None, status)

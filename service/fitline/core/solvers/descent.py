@@ -3,16 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from fitline import work
 from fitline.core import bases, collinear, dd
-from fitline.core.compiled import Floats
-from fitline.core.dd import Wide
+from fitline.core.compiled import Floats, watched
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
 from fitline.core.solvers import conjugate, penalised, textbook
-from fitline.core.solvers.goal import goal
 from fitline.core.solvers.objective import (
     Objective,
     Penalty,
@@ -22,8 +20,8 @@ from fitline.core.solvers.objective import (
     objective,
     starting_point,
 )
-from fitline.core.solvers.outcome import Outcome, Trace
-from fitline.core.system import System
+from fitline.core.solvers.outcome import Outcome, Status, Trace
+from fitline.core.solvers.stopping import stopping_rule
 from fitline.errors import DivergedError, diverged
 
 DEFAULT_TOLERANCE = 1e-10
@@ -43,7 +41,10 @@ class Schedule:
 
 
 def solve(
-    system: System, penalty: Penalty, schedule: Schedule, read_rows: Callable[[Wide], Floats]
+    system: Factorization,
+    penalty: Penalty,
+    schedule: Schedule,
+    read_rows: Callable[[DoubleDouble], Floats],
 ) -> Outcome:
     """`read_rows(basis)` gives the weighted rows in that basis. Only mini-batches call it."""
     automatic = schedule.learning_rate is None
@@ -53,17 +54,17 @@ def solve(
         kind = bases.CENTRED if schedule.standardize else bases.PLAIN
     loss = objective(system, kind, penalty)
     best = penalised.solve(system, penalty).solution if any(penalty) else system.solution
-    target = goal(system, loss, best, schedule.tolerance or DEFAULT_TOLERANCE)
+    target = stopping_rule(system, loss, best, schedule.tolerance or DEFAULT_TOLERANCE)
     point = starting_point(system, loss, schedule.start)
     losses = np.empty(schedule.max_iterations + 1)
     path = np.empty((len(losses) if schedule.trace else 0, len(point)), np.complex128)
-    state, job = (point, losses, path), work.current.get()
+    state, problem = (point, losses, path), (loss.matrix, loss.l1, loss.bounded)
 
     if schedule.learning_rate is None:
-        steps, converged = conjugate.descend(
-            *loss[:4], *target, schedule.tolerance > 0, *state, job.halt
+        stop_early = schedule.tolerance > 0
+        steps, converged = watched(
+            conjugate.descend, *problem, loss.movable, *target, stop_early, *state
         )
-        job.check()
     else:
         scales = textbook.step_scales(system, loss, schedule.standardize)
         limit = _stable_rate(schedule.momentum, textbook.largest_curvature(loss, scales))
@@ -73,9 +74,9 @@ def solve(
             rates = schedule.learning_rate * scales
         stop_early = stable and schedule.tolerance > 0
         update = (rates, schedule.momentum, rows, schedule.batch_size or 1, schedule.seed)
-        arguments: Any = (*loss[:3], loss.l2, *target, stop_early, *update, *state, job.halt)
-        steps, converged = textbook.descend(*arguments)
-        job.check()
+        steps, converged = watched(
+            textbook.descend, *problem, loss.l2, *target, stop_early, *update, *state
+        )
         # Small batches are steeper than the whole, so they can blow up below its limit.
         ceiling = 100 * max(losses[0], loss.matrix[-1, -1].real) if len(rows) else math.inf
         if stable and len(rows) and not losses[steps] < ceiling:
@@ -97,10 +98,14 @@ def solve(
             means = np.ldexp(sums / system.gram[0, 0].real, system.exponent[-1])
         trace = Trace(coefficients[:-1], means)
     history = losses_in_units(system, losses[: steps + 1])
-    return Outcome(solutions[-1], coefficients[-1], history, converged, trace)
+    cause = Status.OUT_OF_ITERATIONS if steps == schedule.max_iterations else Status.ILL_CONDITIONED
+    status = Status.CONVERGED if converged else cause
+    return Outcome(solutions[-1], coefficients[-1], history, status, trace)
 
 
-def _read_off(system: System, loss: Objective, points: Wide) -> tuple[Wide, Floats]:
+def _read_off(
+    system: Factorization, loss: Objective, points: DoubleDouble
+) -> tuple[DoubleDouble, Floats]:
     solutions = bases.expand(points, loss.basis)
     if loss.plain:
         return solutions, coefficients_at(system, loss, points)

@@ -6,8 +6,8 @@ import numpy as np
 
 from fitline.core import bases, collinear, dd
 from fitline.core.compiled import Flags, Floats, inner
-from fitline.core.dd import Wide
-from fitline.core.system import System
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
 from fitline.errors import InputError
 
 
@@ -20,23 +20,23 @@ class Penalty(NamedTuple):
 class Objective(NamedTuple):
     """loss = ½·pointᵀ·matrix·point + Σ l1·|point|, on y's scale. A point ends in y's -1."""
 
-    matrix: Wide
+    matrix: DoubleDouble
     l1: Floats
     bounded: Flags  # coordinates that may not be negative
     movable: Flags
     l2: Floats  # already on the matrix's diagonal
-    basis: Wide  # point · basis is a solution
+    basis: DoubleDouble  # point · basis is a solution
     plain: bool  # whether the coordinates, the intercept aside, are the user's coefficients
 
 
-def objective(system: System, kind: int, penalty: Penalty) -> Objective:
+def objective(system: Factorization, kind: int, penalty: Penalty) -> Objective:
     """The loss in the coordinates of one of the `bases`. A penalty needs plain coordinates."""
     basis = system.basis(bases.PLAIN if kind == bases.CENTRED and not system.intercept else kind)
     width = len(basis)
     columns = basis if kind == bases.WORKING else collinear.denoised(system, basis)
     if kind == bases.CENTRED and system.dependent.size:
         columns[:-1][collinear.constant_terms(system)] = 0
-    matrix = dd.divide_rows(dd.sandwich(columns, system.gram), np.full(width, system.gram[0, 0]))
+    matrix = dd.divide_rows(dd.congruence(columns, system.gram), np.full(width, system.gram[0, 0]))
     terms = np.ones(width, np.uint8)
     terms[0] = terms[-1] = 0
     scales = system.power * system.exponent
@@ -49,7 +49,7 @@ def objective(system: System, kind: int, penalty: Penalty) -> Objective:
             "On these columns the loss is beyond float64. Rescale them or lower the degree.",
             "x",
         )
-    np.fill_diagonal(matrix, dd.total([matrix.diagonal(), dd.wide(l2)]))
+    np.fill_diagonal(matrix, dd.total([matrix.diagonal(), dd.array(l2)]))
     movable = terms.copy()
     movable[0] = system.intercept
     if kind == bases.WORKING:
@@ -58,10 +58,10 @@ def objective(system: System, kind: int, penalty: Penalty) -> Objective:
     return Objective(matrix, l1, bounded, movable, l2, basis, kind != bases.WORKING)
 
 
-def starting_point(system: System, loss: Objective, coefficients: Floats) -> Wide:
+def starting_point(system: Factorization, loss: Objective, coefficients: Floats) -> DoubleDouble:
     """From coefficients in the user's units, the intercept first."""
     with np.errstate(over="ignore"):
-        plain = dd.wide(np.ldexp(np.append(coefficients, -1), -system.units))
+        plain = dd.array(np.ldexp(np.append(coefficients, -1), -system.units))
     point = bases.coordinates(bases.expand(plain[None], system.basis(bases.PLAIN)), loss.basis)[0]
     if loss.plain:
         point[1:] = plain[1:]
@@ -78,7 +78,7 @@ def starting_point(system: System, loss: Objective, coefficients: Floats) -> Wid
     return point
 
 
-def coefficients_at(system: System, loss: Objective, points: Wide) -> Floats:
+def coefficients_at(system: Factorization, loss: Objective, points: DoubleDouble) -> Floats:
     """Rows of coefficients in the user's units, the intercept first."""
     plain = system.to_plain(bases.expand(points, loss.basis)).real
     if loss.plain:
@@ -86,14 +86,14 @@ def coefficients_at(system: System, loss: Objective, points: Wide) -> Floats:
     return in_user_units(system, plain)
 
 
-def in_user_units(system: System, plain: Floats) -> Floats:
+def in_user_units(system: Factorization, plain: Floats) -> Floats:
     if not system.intercept:
         plain[:, 0] = 0
     with np.errstate(over="ignore"):
         return np.ldexp(plain, system.units)[:, :-1] + 0.0
 
 
-def losses_in_units(system: System, losses: Floats) -> Floats:
+def losses_in_units(system: Factorization, losses: Floats) -> Floats:
     """NaN where a loss is too small for float64, since 0 would claim an exact fit."""
     with np.errstate(over="ignore"):
         scaled = np.ldexp(losses, 2 * system.exponent[-1])
@@ -101,7 +101,9 @@ def losses_in_units(system: System, losses: Floats) -> Floats:
 
 
 @inner
-def evaluate(matrix: Wide, l1: Floats, point: Wide, gradient: Wide) -> float:
+def evaluate(
+    matrix: DoubleDouble, l1: Floats, point: DoubleDouble, gradient: DoubleDouble
+) -> float:
     """The loss. The gradient of its smooth part goes into `gradient`."""
     dd.combine(point, matrix, gradient)
     loss = dd.scaled(dd.dot(point, gradient), 0.5)

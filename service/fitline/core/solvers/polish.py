@@ -6,17 +6,17 @@ cross-products, which square the trouble, defeat even double-double.
 
 import numpy as np
 
-from fitline import work
 from fitline.core import collinear, dd
-from fitline.core.compiled import Floats
-from fitline.core.dd import Wide
+from fitline.core.compiled import Floats, watched
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
 from fitline.core.solvers.objective import Objective
-from fitline.core.system import System
+from fitline.execution import work
 
 MOST_CANCELLATION = 1e21  # of double-double's 32 digits, this leaves 11
 
 
-def _columns(system: System, loss: Objective) -> Wide:
+def _columns(system: Factorization, loss: Objective) -> DoubleDouble:
     """A row per coordinate, whose cross-products are the objective's matrix, less a constant."""
     basis = collinear.denoised(system, loss.basis)
     along = dd.matmul(basis, dd.matmul(system.orthonormal(), system.gram).T)
@@ -24,14 +24,16 @@ def _columns(system: System, loss: Objective) -> Wide:
     return np.hstack([along, np.diag(np.sqrt(loss.l2))])
 
 
-def _on_face(columns: Wide, free: np.ndarray, pull: Floats) -> tuple[Wide, Wide, float]:
+def _on_face(
+    columns: DoubleDouble, free: np.ndarray, pull: Floats
+) -> tuple[DoubleDouble, DoubleDouble, float]:
     """Minimise over the free coordinates, with `pull` the l1 penalty's slope on each.
 
     Returns the point, its residual, and how much cancellation it took.
     """
     width, length = columns.shape
-    rows = dd.wide(np.hstack([columns, np.eye(width)])[free])
-    lengths = collinear.orthogonalise(rows, length, work.current.get().halt)
+    rows = dd.array(np.hstack([columns, np.eye(width)])[free])
+    lengths = watched(collinear.orthogonalise, rows, length)
     shares = dd.divide_rows(dd.matmul(rows, np.append(columns[-1], -pull)[:, None]), lengths)
     start = np.append(-columns[-1], -np.eye(width)[-1])
     (found,) = dd.matmul(shares.T, rows, plus=start[None])
@@ -39,14 +41,14 @@ def _on_face(columns: Wide, free: np.ndarray, pull: Floats) -> tuple[Wide, Wide,
     return found[length:], found[:length], (sizes / np.sqrt(lengths.real)).max(initial=0)
 
 
-def polish(system: System, loss: Objective, point: Wide) -> bool:
+def polish(system: Factorization, loss: Objective, point: DoubleDouble) -> bool:
     """Move `point` to the optimum, by active sets. Returns whether it is surely there."""
     columns = _columns(system, loss)
     norms = np.linalg.norm(columns.real, axis=1)
     smooth = (loss.movable > 0) & (loss.l1 == 0) & (loss.bounded == 0)
     signs = np.sign(point.real) * (loss.movable > 0) * ~smooth
     for _ in range(20 * len(point)):
-        work.current.get().check()
+        work.check()
         best, residual, cancellation = _on_face(columns, smooth | (signs != 0), loss.l1 * signs)
         if not cancellation < MOST_CANCELLATION:
             return False

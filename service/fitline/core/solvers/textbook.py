@@ -5,19 +5,19 @@ import math
 import numpy as np
 
 from fitline.core import dd
-from fitline.core.compiled import Flags, Floats, Integers, inner, kernel
-from fitline.core.dd import Wide
-from fitline.core.solvers.goal import reached
+from fitline.core.compiled import Flags, Floats, Halt, Integers, inner, kernel, stopped
+from fitline.core.dd import DoubleDouble
+from fitline.core.factorization import Factorization
 from fitline.core.solvers.objective import Objective, evaluate, shrink
-from fitline.core.system import System
+from fitline.core.solvers.stopping import reached
 
 
-def step_scales(system: System, loss: Objective, standardize: bool) -> Floats:
+def step_scales(system: Factorization, loss: Objective, standardize: bool) -> Floats:
     """What a learning rate of 1 amounts to on each coordinate."""
     with np.errstate(all="ignore"):
         if standardize:
             variances = loss.matrix.diagonal().real - loss.l2
-            constant = variances * system.gram[0, 0].real <= system.noise**2
+            constant = variances * system.gram[0, 0].real <= system.rounding**2
             scales = np.where(constant, 0.0, 1 / variances)
         else:
             scales = np.ldexp(1.0, 2 * system.power * system.exponent)
@@ -33,13 +33,13 @@ def largest_curvature(loss: Objective, scales: Floats) -> float:
 
 @inner
 def _step(
-    gradient: Wide,
+    gradient: DoubleDouble,
     rates: Floats,
     momentum: float,
     l1: Floats,
     bounded: Flags,
-    point: Wide,
-    velocity: Wide,
+    point: DoubleDouble,
+    velocity: DoubleDouble,
 ) -> None:
     for j in range(len(point) - 1):
         push = dd.add(
@@ -50,7 +50,9 @@ def _step(
 
 
 @inner
-def _batch_gradient(rows: Floats, chosen: Integers, l2: Floats, point: Wide, out: Wide) -> None:
+def _batch_gradient(
+    rows: Floats, chosen: Integers, l2: Floats, point: DoubleDouble, out: DoubleDouble
+) -> None:
     for j in range(len(point)):
         out[j] = l2[j] * point[j].real
     for index in chosen:
@@ -64,11 +66,11 @@ def _batch_gradient(rows: Floats, chosen: Integers, l2: Floats, point: Wide, out
 
 @kernel
 def descend(
-    matrix: Wide,
+    matrix: DoubleDouble,
     l1: Floats,
     bounded: Flags,
     l2: Floats,
-    optimum: Wide,
+    optimum: DoubleDouble,
     gauge: Floats,
     most_loss: float,
     stop_early: bool,
@@ -77,10 +79,10 @@ def descend(
     rows: Floats,
     batch_size: int,
     seed: int,
-    point: Wide,
+    point: DoubleDouble,
     losses: Floats,
-    path: Wide,
-    halt: bytearray,
+    path: DoubleDouble,
+    halt: Halt,
 ) -> tuple[int, bool]:
     """Move `point` until it reaches the goal, the loss overflows or `losses` is full.
 
@@ -97,7 +99,7 @@ def descend(
         if iteration < len(path):
             for j in range(len(point)):
                 path[iteration, j] = point[j]
-        last = iteration == len(losses) - 1 or halt[0] or not math.isfinite(loss)
+        last = iteration == len(losses) - 1 or stopped(halt) or not math.isfinite(loss)
         if stop_early or last:
             arrived = reached(optimum, gauge, most_loss, point, loss)
             if arrived or last:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fitline import work
 from fitline.data import arrays, arrow_arrays, names
 from fitline.data.cells import Cells, Text, as_text
 from fitline.data.files.memory import Memory
@@ -26,6 +25,7 @@ from fitline.data.files.reader import (
 )
 from fitline.data.formats import Rules
 from fitline.errors import InputError
+from fitline.execution import work
 from fitline.schemas.options import Layout
 
 FAULTS = (pa.ArrowException, OSError, UnicodeError)
@@ -62,6 +62,9 @@ class Columnar(Reader):
             if (field.metadata or {}).get(b"ARROW:extension:name") == arrow_arrays.PERIOD.encode()
         }
 
+    def most_rows(self) -> float:
+        return self.rows or float("inf")
+
     def source(self) -> Any:
         return pa.BufferReader(self.content) if self.content else pa.memory_map(str(self.file.path))
 
@@ -88,7 +91,7 @@ class Columnar(Reader):
         size = max(SAMPLE_ROWS, cells // sum(name in fields for name, _ in self.places))
         try:
             for batch in self.batches(part, list(fields), size):
-                work.current.get().check()
+                work.check()
                 found = {name: self._cells(batch.column(name), name) for name in fields}
                 columns = [found[name] if k is None else found[name][k] for name, k in places]
                 share = len(batch) / self.rows if self.rows else batch.nbytes / self.size
@@ -147,7 +150,7 @@ class Ipc(Columnar):
         if _unpacked_sizes(data[: 2**22]).size:
             sizes = _unpacked_sizes(data)
             self.file.enforce_size(sizes.sum())
-            work.current.get().keep(min(sizes.sum(), 2 * len(reader.schema) * sizes.max()))
+            work.keep(min(sizes.sum(), 2 * len(reader.schema) * sizes.max()))
         else:  # the batches are mapped from the file, so any run of rows can be read at no cost
             self.rows = sum(map(len, _every_batch(reader)))
         if isinstance(reader, pa.RecordBatchStreamReader):
@@ -275,7 +278,7 @@ def _by_polars(file: File, rules: Rules, layout: Layout, parquet: bool) -> Reade
             size = len(content) + _unpacked_sizes(content).sum()
             read = pl.read_ipc if content.startswith(b"ARROW1") else pl.read_ipc_stream
         file.enforce_size(size)
-        work.current.get().keep(4 * size)
+        work.keep(4 * size)
         reader = Memory(read(io.BytesIO(content)), rules, layout, "this file")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise corrupt("file", error) from None

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import Any
 
-from fitline import work
 from fitline.data.cells import Cells, Text
 from fitline.data.files import dialect, footer, header, text
 from fitline.data.files.reader import (
@@ -21,6 +20,7 @@ from fitline.data.files.reader import (
 )
 from fitline.data.formats import Rules
 from fitline.errors import InputError, listing
+from fitline.execution import work
 from fitline.schemas.answers import Notice
 from fitline.schemas.options import Layout
 
@@ -150,7 +150,7 @@ class Delimited(Reader):
                 yield dialect.Record(line, cells)
 
     def _careful(self, block: bytes, first_row: int, positions: Collection[int]) -> list[Cells]:
-        work.current.get().expect(100 * len(block), 30 * len(block))
+        work.expect(100 * len(block), 30 * len(block))
         rows: list[list[str]] = []
         try:
             for _, cells in self._records(block):

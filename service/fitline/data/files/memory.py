@@ -29,6 +29,9 @@ class Memory(Reader):
             self.converted[position] = arrays.cells_of(self.values[position], name, name)
         return self.converted[position]
 
+    def most_rows(self) -> float:
+        return 0  # its columns are kept already
+
     def frames(self, part: Any, wanted: Wanted) -> Iterator[Frame]:
         columns = list(map(self._cells, wanted))
         named = zip(wanted, columns, strict=True)

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
-from fitline import parallel
 from fitline.data import json_body
 from fitline.data.files import text
 from fitline.data.files.delimited import Delimited
@@ -15,6 +14,7 @@ from fitline.data.files.partitioned import Partitioned
 from fitline.data.files.reader import File, Reader, corrupt
 from fitline.data.formats import Rules
 from fitline.errors import InputError, listing, quote
+from fitline.execution import parallel
 from fitline.schemas.options import Layout
 
 FORMATS = "Send CSV or other delimited text, JSON, Parquet, Arrow IPC or a workbook."

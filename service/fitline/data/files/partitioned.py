@@ -31,6 +31,9 @@ class Partitioned(Reader):
     def _own(self, wanted: Wanted) -> Wanted:
         return {k: format for k, format in wanted.items() if k < len(self.inner.names)} or {0: None}
 
+    def most_rows(self) -> float:
+        return self.inner.most_rows()
+
     def parts(self) -> Sequence[Any]:
         return self.inner.parts()
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from fitline import work
 from fitline.data.files.reader import File
 from fitline.errors import InputError, listing, quote
+from fitline.execution import work
 from fitline.schemas.answers import Notice
 
 TABLES = frozenset(
@@ -29,7 +29,7 @@ class Found(NamedTuple):
 
 def _walk(folder: Path, passed: list[str]) -> Iterator[tuple[Path, list[str]]]:
     for parent, folders, names in os.walk(folder):
-        work.current.get().check()
+        work.check()
         passed += [f"{name}/" for name in folders if name.startswith("_")]
         folders[:] = [name for name in folders if not name.startswith(HIDDEN)]
         passed += [name for name in names if name.startswith("_") and _suffix(name) in TABLES]
@@ -84,7 +84,7 @@ def _matches(pattern: str, root: Path | None) -> list[Path]:
     """Under a root each step is checked, so that no folder outside it is even listed."""
     found = [root or Path()]
     for part in Path(pattern).parts:
-        work.current.get().check()
+        work.check()
         found = list(dict.fromkeys(path for folder in found for path in _step(folder, part)))
         found = [_confined(path, root) for path in found] if root else found
     return found

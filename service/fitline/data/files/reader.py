@@ -1,6 +1,7 @@
 """What every format's reader offers."""
 
 import gzip
+import math
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -12,10 +13,10 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline import work
 from fitline.data.cells import Cells
 from fitline.data.formats import Rules
 from fitline.errors import InputError
+from fitline.execution import work
 from fitline.schemas.answers import Notice
 from fitline.schemas.model import Format
 from fitline.schemas.options import Layout
@@ -55,12 +56,12 @@ class File(NamedTuple):
 
     def content(self) -> bytes:
         """All of it, for a format that cannot be read as a stream."""
-        chunks, job = [], work.current.get()
+        chunks = []
         with self.opened() as (stream, _):
             while chunk := stream.read(2**22):
                 chunks.append(chunk)
                 self.enforce_size(sum(map(len, chunks)))
-                job.keep(2 * len(chunk))
+                work.keep(2 * len(chunk))
         return b"".join(chunks)
 
 
@@ -105,6 +106,10 @@ class Reader(ABC):
     def __init__(self, file: File, rules: Rules) -> None:
         self.file, self.label, self.size = file, file.label, file.path.stat().st_size
         self.rules = rules
+
+    def most_rows(self) -> float:
+        """A generous guess. In text, a cell and its separator take some four bytes or more."""
+        return math.inf if self.file.packing else self.size / (4 * len(self.names))
 
     def parts(self) -> Sequence[Any]:
         """Pieces of the table that can be read at the same time."""

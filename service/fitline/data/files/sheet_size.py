@@ -7,9 +7,9 @@ import zlib
 from typing import IO
 from xml.parsers import expat
 
-from fitline import work
 from fitline.data.files.reader import File
 from fitline.errors import InputError
+from fitline.execution import work
 
 MOST_CELLS = 50_000_000
 CELL_BYTES = 150  # in calamine's grid, and then as a Python object
@@ -26,27 +26,26 @@ _COLUMN, _ROW = re.compile(rb"r=[\"']([A-Za-z]{1,7})\d"), re.compile(rb"r=[\"'][
 
 
 def guard(file: File, content: bytes) -> None:
-    job = work.current.get()
     if not content.startswith(b"PK"):  # xls has at most 65,536 rows and 256 columns
-        job.keep(30 * len(content))
+        work.keep(30 * len(content))
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         unpacked, grid = sum(entry.file_size for entry in archive.infolist()), 0
         file.enforce_size(unpacked)
-        job.expect(50 * unpacked, 4 * unpacked)
+        work.expect(50 * unpacked, 4 * unpacked)
         for entry in archive.infolist():
             with archive.open(entry) as stream:  # which refuses more than the stated size
                 grid = max(grid, (_ods if entry.filename == "content.xml" else _xlsx)(stream))
     if grid > MOST_CELLS:
         detail = f"A sheet spans {grid:,} cells, and the limit is {MOST_CELLS:,}."
         raise InputError("limit_exceeded", f"{detail} Clear stray cells, or save it as CSV.")
-    job.keep(CELL_BYTES * grid + 2 * unpacked)
+    work.keep(CELL_BYTES * grid + 2 * unpacked)
 
 
 def _xlsx(stream: IO[bytes]) -> int:
     rows, columns, tail = 0, 0, b""
     while chunk := stream.read(2**20):
-        work.current.get().check()
+        work.check()
         chunk, tail = tail + chunk, chunk[-32:]
         rows = max([rows, *map(int, set(_ROW.findall(chunk)))])
         columns = max([columns, *map(_column_number, set(_COLUMN.findall(chunk)))])
@@ -75,6 +74,6 @@ def _ods(stream: IO[bytes]) -> int:
     parser = expat.ParserCreate()
     parser.StartElementHandler = start
     while chunk := stream.read(2**20):
-        work.current.get().check()
+        work.check()
         parser.Parse(chunk)
     return earlier + rows * columns

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fitline import work
 from fitline.data.files.reader import File
 from fitline.errors import InputError, quote
+from fitline.execution import work
 
 BLOCK = 8 * 2**20
 
@@ -37,7 +37,7 @@ def _chunks(file: File, size: int) -> Iterator[tuple[bytes, float]]:
             ):
                 return
             file.enforce_size(total := total + len(chunk))
-            work.current.get().check()
+            work.check()
             share, done = (raw.tell() - done) / length, raw.tell()
             yield chunk, share
 
@@ -88,7 +88,7 @@ def head(file: File, encoding: str | None, size: int) -> Head:
 def whole(file: File, encoding: str | None) -> bytes:
     chunks = []
     for chunk, _, _ in _decoded(file, encoding, BLOCK):
-        work.current.get().keep(3 * len(chunk))
+        work.keep(3 * len(chunk))
         chunks.append(chunk)
     return b"".join(chunks)
 

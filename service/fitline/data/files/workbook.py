@@ -12,7 +12,6 @@ from python_calamine import (
     load_workbook,
 )
 
-from fitline import work
 from fitline.data import names
 from fitline.data.cells import number_label
 from fitline.data.files import footer, header, sheet_size
@@ -20,6 +19,7 @@ from fitline.data.files.memory import Memory
 from fitline.data.files.reader import File, Reader, corrupt, refuse_layout, skipped
 from fitline.data.formats import Rules
 from fitline.errors import InputError, listing, quote
+from fitline.execution import work
 from fitline.schemas.options import Layout
 
 HEAD_ROWS = 300
@@ -85,7 +85,7 @@ class Workbook(Memory):
             sheets = [known[names.folded(asked)]]
         rows: Rows = []
         for name in sheets:
-            work.current.get().check()
+            work.check()
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             cells = sheet.to_python(False, HEAD_ROWS, empty_as_none=True)
             named = header.named_row(_as_text(cells), hints) is not None

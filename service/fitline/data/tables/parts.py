@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from fitline import parallel, work
 from fitline.data.files.reader import Frame, Reader
 from fitline.data.tables.sampling import Skipped, trimmed
+from fitline.execution import parallel, work
 from fitline.schemas.model import Format
 
 R = TypeVar("R")
@@ -15,6 +15,7 @@ SMALL_FILE = 4 * 2**20  # bytes. Such a file is likely one batch, which is then 
 
 
 class Part(NamedTuple):
+    number: int
     reader: Reader
     file: int  # the reader's number
     piece: Any
@@ -38,7 +39,7 @@ def frames_of(part: Part, formats: Sequence[Format | None]) -> Iterator[Frame]:
     streamed = part.piece is None and reader.size > SMALL_FILE
     for frame in parallel.ahead(frames) if streamed else frames:
         yield trimmed(frame, reader, part.positions, part.skipped)
-        work.current.get().advance(frame.share * reader.size)
+        work.advance(frame.share * reader.size)
     if frame is None:
         yield Frame([np.empty(0)] * len(formats), 0, 0)
 

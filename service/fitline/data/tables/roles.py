@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from fitline import limits
 from fitline.data import names
 from fitline.data.files.reader import Reader
 from fitline.data.type_inference import Wanted
 from fitline.errors import InputError, quote
+from fitline.execution import limits
 from fitline.schemas.options import Options, Roles
 
 _KINDS = {"features": None, "target": "number", "weights": "number", "group_by": "ids"}

@@ -1,21 +1,21 @@
-"""A table's first rows: the evidence for its formats, and the place to start looking for totals."""
+"""A table's first rows: the grounds for its formats, and the place to start looking for totals."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fitline import work
-from fitline.data import evidence, formats
+from fitline.data import formats, profiles
 from fitline.data.cells import Cells, Text, Zoned, as_text
-from fitline.data.evidence import Cell, Evidence
 from fitline.data.files.header import is_near_number
 from fitline.data.files.reader import Frame, Reader, skipped
 from fitline.data.formats import COMMA, POINT, Rules
+from fitline.data.profiles import Cell, Profile
 from fitline.data.tables import totals
 from fitline.data.tables.row_labels import ABSENT, ODD, ORDINARY, WORD, Labels
 from fitline.data.type_inference import decimal_mark
 from fitline.errors import InputError, listing
+from fitline.execution import work
 from fitline.schemas.answers import Notice
 from fitline.schemas.model import Format
 
@@ -61,11 +61,11 @@ def _rows_like(columns: Sequence[Text], cells: Sequence[str | None]) -> np.ndarr
     return same
 
 
-def evidence_of(frame: Frame, reader: Reader) -> list[Evidence]:
+def profiles_of(frame: Frame, reader: Reader) -> list[Profile]:
     def locate(index: int, text: str) -> Cell:
         return Cell(frame.row(index), text, reader.label)
 
-    return [evidence.gather(cells, reader.rules, locate) for cells in frame.columns]
+    return [profiles.gather(cells, reader.rules, locate) for cells in frame.columns]
 
 
 class Sample(NamedTuple):
@@ -73,7 +73,7 @@ class Sample(NamedTuple):
 
     positions: list[int]
     frame: Frame
-    evidence: list[Evidence]
+    profiles: list[Profile]
 
     @classmethod
     def of(cls, reader: Reader, wanted: Sequence[int], left: Skipped = Skipped()) -> "Sample":  # noqa: B008
@@ -83,17 +83,17 @@ class Sample(NamedTuple):
         except InputError:  # an unused column may hold anything
             frame = reader.sample(positions := list(wanted))
         frame = trimmed(frame, reader, positions, left)
-        return cls(positions, frame, evidence_of(frame, reader))
+        return cls(positions, frame, profiles_of(frame, reader))
 
     def rough_formats(self) -> dict[int, Format]:
         """By position, the format that most of a column's cells fit, for a few columns."""
         marks = (
             [COMMA, POINT]
-            if decimal_mark(map(evidence.forgiven, self.evidence)) == ","
+            if decimal_mark(map(profiles.forgiven, self.profiles)) == ","
             else [POINT, COMMA]
         )
         numeric, labels = {}, {}
-        for position, seen in zip(self.positions, self.evidence, strict=True):
+        for position, seen in zip(self.positions, self.profiles, strict=True):
             best = max([*marks, *seen.tallies], key=lambda each: seen.tally(each).fits)
             tally = seen.tally(best)
             if seen.declared or tally.fits < seen.filled / 2:
@@ -121,13 +121,13 @@ def _leniently(cells: Cells, format: Format, rules: Rules) -> tuple[np.ndarray, 
     return values, {row: text.cells[row] for row in formats.unfit(text, values, rules).tolist()}
 
 
-def _profile(
+def _numbers_and_labels(
     frame: Frame, chosen: dict[int, Format], rules: Rules
 ) -> tuple[np.ndarray, np.ndarray, Labels]:
     """A frame's rows, numbers and labels. The last label is any word among its numbers or dates."""
     rows, numbers, labels = frame.rows(), [], []
     least, words = np.full(len(rows), ABSENT), np.full(len(rows), "", object)
-    work.current.get().keep(200 * len(rows) * len(chosen))
+    work.keep(200 * len(rows) * len(chosen))
     for cells, (position, format) in zip(frame.columns, chosen.items(), strict=True):
         if format.kind == "category":
             text = as_text(cells).encoded()
@@ -170,7 +170,7 @@ def find_totals(
         else [sample.frame._replace(columns=columns)]
     )
     rows, values, labels = zip(
-        *(_profile(frame, chosen, reader.rules) for frame in frames), strict=True
+        *(_numbers_and_labels(frame, chosen, reader.rules) for frame in frames), strict=True
     )
     (*named, words), least = Labels.joined(labels)
     found = totals.find(np.vstack(values), Labels(named, least))

@@ -4,12 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
-from fitline import parallel, work
-from fitline.data import evidence, names
-from fitline.data.evidence import Evidence
+from fitline.data import names, profiles
 from fitline.data.files.opening import located
 from fitline.data.files.reader import Frame, Reader
 from fitline.data.formats import POINT, WHOLE
+from fitline.data.profiles import Profile
 from fitline.data.tables import roles, sampling
 from fitline.data.tables.parts import Fold, Part, folded, frames_of
 from fitline.data.tables.roles import Cast
@@ -17,6 +16,7 @@ from fitline.data.tables.sampling import Sample, Skipped
 from fitline.data.tables.source import SuspectTotals, Unfit
 from fitline.data.type_inference import decimal_mark, infer
 from fitline.errors import InputError, no_rows
+from fitline.execution import parallel, work
 from fitline.schemas.model import Format
 
 R = TypeVar("R")
@@ -24,15 +24,15 @@ WORKING_MEMORY = 150 * 2**20  # of one thread's blocks and batches, at most
 MOST_GUESSES = 3  # after this many, every cell is examined
 
 
-def _merge_evidence(parts: list[list[Evidence]]) -> list[Evidence]:
-    return [evidence.merge(same) for same in zip(*parts, strict=True)]
+def _merge_profiles(parts: list[list[Profile]]) -> list[Profile]:
+    return [profiles.merge(same) for same in zip(*parts, strict=True)]
 
 
-def _evidence_of(columns: Sequence[int], part: Part) -> list[Evidence]:
+def _profiles_of(columns: Sequence[int], part: Part) -> list[Profile]:
     part = part._replace(positions=[part.positions[k] for k in columns])
     with located(part.reader.label, part.reader):
         frames = frames_of(part, [None] * len(columns))
-        return folded((sampling.evidence_of(f, part.reader) for f in frames), _merge_evidence)
+        return folded((sampling.profiles_of(f, part.reader) for f in frames), _merge_profiles)
 
 
 class Settling:
@@ -62,19 +62,18 @@ class Settling:
             return sample if file == 0 and not len(self.skipped[file].rows) else None
 
         first = parallel.spread(find, sorted(files))[0]
-        self.parts = [
-            Part(reader, file, piece, self.positions[file], reader.size / len(pieces), left)
-            for file, (reader, left) in enumerate(zip(self.readers, self.skipped, strict=True))
-            for pieces in [reader.parts()]
-            for piece in pieces
-        ]
+        self.parts: list[Part] = []
+        for file, reader in enumerate(self.readers):
+            for piece in (pieces := reader.parts()):
+                known = self.positions[file], reader.size / len(pieces), self.skipped[file]
+                self.parts.append(Part(len(self.parts), reader, file, piece, *known))
         if not self.parts:
             raise no_rows()
         part = self.parts[0]
         with located(part.reader.label, part.reader):
             reusable = first if part.file == 0 else None
             self.sample = reusable or Sample.of(part.reader, part.positions, part.skipped)
-        self.evidence = list(self.sample.evidence)
+        self.profiles = list(self.sample.profiles)
         whole = self.sample.frame.last and len(self.readers) == 1
         self.complete = set(range(len(self.cast.columns)) if whole else ())
 
@@ -86,15 +85,15 @@ class Settling:
         )
 
     def examine(self, columns: Collection[int]) -> None:
-        """Gather the evidence of every row."""
+        """Gather the profile of every row."""
         if chosen := sorted(set(columns) - self.complete):
-            work.current.get().begin_pass(sum(part.size for part in self.parts))
-            found = self.fold(partial(_evidence_of, chosen), self.parts, _merge_evidence)
+            work.begin_pass(sum(part.size for part in self.parts))
+            found = self.fold(partial(_profiles_of, chosen), self.parts, _merge_profiles)
             for k, seen in zip(chosen, found, strict=True):
-                self.evidence[k] = seen
+                self.profiles[k] = seen
             self.complete.update(chosen)
 
-    def _format(self, k: int, seen: Sequence[Evidence]) -> Format:
+    def _format(self, k: int, seen: Sequence[Profile]) -> Format:
         delimiters = [reader.rules.delimiter for reader in self.readers]
         rules = self.readers[0].rules._replace(delimiter=";" if ";" in delimiters else ",")
         try:
@@ -117,7 +116,7 @@ class Settling:
 
         Nor can they show the century of two-digit years, or the first fault in a `revised` column.
         """
-        seen = list(map(evidence.forgiven, self.evidence)) if forgiving else self.evidence
+        seen = list(map(profiles.forgiven, self.profiles)) if forgiving else self.profiles
         chosen, unsure = [], set()
         for k, column in enumerate(self.cast.columns):
             try:
@@ -138,7 +137,7 @@ class Settling:
         """Run `action` on the likeliest formats, and again on others for as long as it objects."""
         threads = min(parallel.threads(), len(self.parts))
         size = sum(part.size for part in self.parts)
-        work.current.get().keep(min(threads * WORKING_MEMORY, 100 * size))
+        work.keep(min(threads * WORKING_MEMORY, 100 * size))
         revised: list[int] = []
         guesses = 0
         while True:
@@ -147,14 +146,14 @@ class Settling:
             except SuspectTotals as suspicion:
                 self._find_totals(suspicion.args[0], search=True)
             except Unfit as objection:
-                later: dict[int, Evidence] = objection.args[0]
+                later: dict[int, Profile] = objection.args[0]
                 if self.complete.issuperset(later):
                     detail = (
                         "The files write a column in different ways, or changed while being read."
                     )
                     raise InputError("invalid_value", f"{detail} Make them alike.") from None
                 for k, seen in later.items():
-                    self.evidence[k] = evidence.merge([self.evidence[k], seen])
+                    self.profiles[k] = profiles.merge([self.profiles[k], seen])
                 revised, guesses = [*revised, *later], guesses + 1
                 if guesses >= MOST_GUESSES:
                     self.examine(range(len(self.cast.columns)))

@@ -1,12 +1,12 @@
-"""Tables as one source of rows, once each column's format is chosen."""
+"""Tables as one dataset, once each column's format is chosen."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from fitline import work
 from fitline.data import formats
+from fitline.data.dataset import Dataset
 from fitline.data.files.opening import located
 from fitline.data.files.reader import Frame
 from fitline.data.table import Column, Table, one_series
@@ -15,20 +15,22 @@ from fitline.data.tables.audit import Audit
 from fitline.data.tables.parts import SMALL_FILE, Fold, Part, folded, frames_of
 from fitline.data.tables.roles import Cast
 from fitline.errors import InputError
+from fitline.execution import work
+from fitline.schemas.answers import Notice
 from fitline.schemas.model import Format
 
 R = TypeVar("R")
 
 
 class Unfit(Exception):  # noqa: N818 (a signal, not an error)
-    """Later rows do not fit the formats that the first suggested. It holds their evidence."""
+    """Later rows do not fit the formats that the first suggested. It holds their profiles."""
 
 
 class SuspectTotals(Exception):  # noqa: N818 (a signal, not an error)
     """The files with these numbers should be searched for totals."""
 
 
-class Reading(NamedTuple):
+class Conversion(NamedTuple):
     """All that a worker needs to turn a part into tables."""
 
     cast: Cast
@@ -42,7 +44,7 @@ class Reading(NamedTuple):
             try:
                 columns.append(formats.convert(*wanted[:2], cells, format, part.reader.rules))
             except formats.Misfit:
-                (unfit[k],) = sampling.evidence_of(frame._replace(columns=[cells]), part.reader)
+                (unfit[k],) = sampling.profiles_of(frame._replace(columns=[cells]), part.reader)
         if unfit and frame.last and not part.skipped.searched:
             raise SuspectTotals({part.file})
         if unfit:
@@ -91,44 +93,76 @@ def _merged(merge: Callable[[list[R]], R], parts: list[tuple[R, Audit]]) -> tupl
     return merge([result for result, _ in parts]), audit.merge([found for _, found in parts])
 
 
-def _reduce_part(
-    reading: Reading,
+def _run_part(
+    conversion: Conversion,
     audited: bool,
+    kept: dict[int, list[Table]] | None,
     function: Callable[[Table], R],
     merge: Callable[[list[R]], R],
     part: Part,
 ) -> tuple[R, Audit]:
-    with located(part.reader.label, part.reader):
-        results = (
-            (function(finished), audit_of(part, table) if audited else Audit({}, {}))
-            for table, finished in reading.tables(part, frames_of(part, reading.formats))
-        )
+    """`kept` holds the tables of earlier passes by their part's number, if there is room."""
+    if kept and part.number in kept:
+        results = (_applied(function, table, Audit({}, {})) for table in kept[part.number])
         return folded(results, partial(_merged, merge))
+    tables = []
+
+    def read() -> Iterator[tuple[R, Audit]]:
+        for table, finished in conversion.tables(part, frames_of(part, conversion.formats)):
+            tables.extend([finished] * (kept is not None))
+            yield _applied(function, finished, audit_of(part, table) if audited else Audit({}, {}))
+
+    with located(part.reader.label, part.reader):
+        result = folded(read(), partial(_merged, merge))
+    if kept is not None:
+        kept[part.number] = tables
+    return result
 
 
-class Tables:
+def _applied(function: Callable[[Table], R], table: Table, found: Audit) -> tuple[R, Audit]:
+    work.check()
+    return function(table), found
+
+
+class Tables(Dataset):
     def __init__(
-        self, parts: Sequence[Part], sample: Frame, reading: Reading, fold: Fold, audited: bool
+        self,
+        parts: Sequence[Part],
+        sample: Frame,
+        conversion: Conversion,
+        fold: Fold,
+        notes: tuple[Notice, ...] = (),
+        *,
+        audited: bool = True,
+        keep: bool = False,
     ) -> None:
-        """`sample` is the first part's first rows. If `audited`, so is the first pass."""
-        self.parts, self.reading, self.fold, self.audited = parts, reading, fold, audited
+        """`sample` is the first part's first rows.
+
+        If `audited`, so is the first pass. With `keep`, later passes reuse the columns that it
+        parsed, where the budget has room for them.
+        """
+        self.parts, self.conversion, self.fold, self.audited = parts, conversion, fold, audited
+        self.notes, self.memo = notes, {}
         part = parts[0]
         read_whole = len(parts) == 1 and part.size < SMALL_FILE
-        frames = (
-            frames_of(part, reading.formats) if read_whole and not sample.last else iter([sample])
-        )
+        unread = read_whole and not sample.last
+        frames = frames_of(part, conversion.formats) if unread else iter([sample])
         with located(part.reader.label, part.reader):
-            (table, self.first), *more = islice(reading.tables(part, frames), 2)
+            (table, self.first), *more = islice(conversion.tables(part, frames), 2)
             self.whole = read_whole and not more
             if self.whole and audited:
                 review(audit_of(part, table), part)
+        rows = sum({part.file: part.reader.most_rows() for part in parts}.values()) if keep else 0
+        room = keep and not self.whole and work.spare(8 * rows * (len(conversion.formats) + 1))
+        self.kept: dict[int, list[Table]] | None = {} if room else None
 
-    def reduce(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
+    def _run(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R:
         if self.whole:
             with located(self.parts[0].reader.label, self.parts[0].reader):
                 return function(self.first)
-        work.current.get().begin_pass(sum(part.size for part in self.parts))
-        task = partial(_reduce_part, self.reading, self.audited, function, merge)
+        if not self.kept:
+            work.begin_pass(sum(part.size for part in self.parts))
+        task = partial(_run_part, self.conversion, self.audited, self.kept, function, merge)
         result, found = self.fold(task, self.parts, partial(_merged, merge))
         review(found, self.parts[0])
         self.audited = False

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fitline import work
 from fitline.data.tables.row_labels import ABSENT, NEUTRAL, ODD, WORD, Labels
+from fitline.execution import work
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -295,7 +295,7 @@ def _level(values: Floats, labels: Labels) -> Totals | None:
     claims, is_whole = _claims(numbers, oddness)
     pieces = []
     for start in range(0, len(claims.row), 2000):
-        work.current.get().check()
+        work.check()
         piece = Claims(*(each[start : start + 2000] for each in claims))
         pieces.append(numbers.judge(piece, np.where(oddness[piece.row] == WORD, 1, 2)))
     found = Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))

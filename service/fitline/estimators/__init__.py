@@ -1,0 +1,11 @@
+"""Ways to fit a design to a dataset, a file each. The first that suits the options is used."""
+
+from fitline.estimators import curve_fit, descent, least_squares, penalised, reweighted
+from fitline.estimators.estimator import Estimator
+from fitline.schemas.options import Options
+
+CHOICES = [reweighted, descent, curve_fit, penalised, least_squares]
+
+
+def choose(options: Options) -> Estimator:
+    return next(filter(None, (each.offer(options) for each in CHOICES)))

@@ -1,0 +1,26 @@
+"""Models as a person would write them."""
+
+import math
+from collections.abc import Sequence
+
+from fitline.design.design import Terms
+
+
+def _legend(terms: Terms) -> str:
+    """What the time terms count."""
+    times = [feature.name for feature in terms.features if feature.kind == "time"]
+    return f", with {', '.join(times)} in {terms.time_unit}s since 1970-01-01 UTC" if times else ""
+
+
+def write(
+    target: str, terms: Terms, intercept: float | None, slopes: Sequence[float], spread: float
+) -> str:
+    """`spread` is y's. Where the terms cancel down to it, six digits would lose the model."""
+    style = ".6g"
+    if intercept and 0 < 100 * spread < abs(intercept):
+        style = f".{min(17, 5 + int(math.log10(abs(intercept)) - math.log10(spread)))}g"
+    text = "" if intercept is None else format(intercept, style)
+    for value, name in zip(slopes, terms.factors):  # noqa: B905 (checking costs a tenth)
+        sign = (" - " if value < 0 else " + ") if text else "-" * (value < 0)
+        text += f"{sign}{abs(value):{style}}·{name}"
+    return f"{target} = {text}{'' if terms.numeric else _legend(terms)}"

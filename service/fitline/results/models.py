@@ -1,0 +1,154 @@
+"""A forecaster to the portable `Model`, and back."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fitline.core.dd import DoubleDouble
+from fitline.core.prediction import Predictor
+from fitline.data import json_text
+from fitline.data.formats import SECONDS
+from fitline.design.design import Design
+from fitline.errors import InputError, no_model
+from fitline.execution import work
+from fitline.results.predicting import Forecaster
+from fitline.schemas.answers import Fit
+from fitline.schemas.migration import migrated
+from fitline.schemas.model import FORMAT, Feature, Format, Model, Uncertainty, Vectors
+from fitline.schemas.options import Options
+
+NORMAL = 2**53  # degrees of freedom that stand for infinity
+_latest: list[tuple[Model, Forecaster]] = []  # a program often predicts from one model many times
+
+
+def _vectors(matrix: DoubleDouble, triangular: bool = False) -> Vectors:
+    parts: list[Any] = [
+        matrix.real.tolist(),
+        matrix.imag.tolist() if np.count_nonzero(matrix.imag) else [],
+    ]
+    if triangular:
+        parts = [[row[:k] for k, row in enumerate(part, 1)] for part in parts]
+    return Vectors(*parts)
+
+
+def model_of(forecaster: Forecaster, series: int, options: Options) -> Model:
+    design, predictor = forecaster.design, forecaster.predictor
+    uncertainty, spread = None, forecaster.residual_std[series]
+    if (freedom := forecaster.freedom[series]) > 0:
+        uncertainty = Uncertainty(
+            _vectors(predictor.directions[series], options.covariance == "classical"),
+            predictor.scales[series].tolist(),
+            int(min(freedom, NORMAL)),
+            forecaster.confidence,
+            forecaster.weighted,
+            spread if spread < math.inf else None,
+        )
+    unknowns = predictor.unknowns.get(series)
+    return Model(
+        FORMAT,
+        design.features(series),
+        design.terms.time_unit,  # type: ignore[arg-type]
+        predictor.centre[series].tolist(),
+        predictor.exponent[series].tolist(),
+        _vectors(predictor.solution[series : series + 1]),
+        uncertainty,
+        None if unknowns is None else _vectors(unknowns),
+        options.na_values,
+        options.not_missing,
+    )
+
+
+def _invalid(reason: str) -> InputError:
+    detail = f"The model cannot be used: {reason}. Send the `model` of a fit's answer, unchanged."
+    return InputError("invalid_model", detail, "model")
+
+
+def load(given: Any) -> Model:
+    """From a model or a whole answer: as an object, as parsed JSON, or as a `Path` to JSON."""
+    if type(given) is Fit and given.model:
+        return given.model
+    if isinstance(given, Path):
+        try:
+            given = json_text.loads(given.read_bytes())
+        except InputError:
+            raise _invalid("its file is not JSON") from None
+    if isinstance(given, dict) and "format" not in given and "model" in given:
+        given = given["model"]
+    given = given.model if isinstance(given, Fit) else given
+    if given is None:
+        raise no_model()
+    if isinstance(given, Model):
+        return given
+    if (
+        isinstance(given, dict)
+        and isinstance(given.get("format"), int)
+        and given["format"] > FORMAT
+    ):
+        raise _invalid(f"it was saved in a newer format than this release knows, which is {FORMAT}")
+    try:
+        model = msgspec.convert(migrated(given), Model)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise _invalid(str(error)[:200]) from None
+    if not (model.features and all(map(_is_sound, model.features))):
+        raise _invalid("its features are incomplete")
+    return model
+
+
+def _is_sound(feature: Feature) -> bool:
+    read = feature.format or Format(feature.kind)
+    return (
+        (feature.kind == "category") == bool(feature.levels)
+        and len(set(feature.levels)) == len(feature.levels)
+        and feature.kind == ("number" if read.kind == "duration" else read.kind)
+        and (read.kind != "duration" or read.unit in SECONDS)
+        and (feature.kind != "time" or abs(feature.origin) <= 10**13)
+    )
+
+
+def _matrix(vectors: Vectors, width: int, triangular: bool = False) -> DoubleDouble:
+    sizes, count = list(map(len, vectors.high)), len(vectors.high)
+    shapes = [[width] * count] + [list(range(1, width))] * triangular
+    if count > width or sizes not in shapes or list(map(len, vectors.low)) not in ([], sizes):
+        raise _invalid("its numbers do not match its features")
+    matrix = np.zeros((len(vectors.high), width), np.complex128)
+    for part, rows in (matrix.real, vectors.high), (matrix.imag, vectors.low):
+        for index, row in enumerate(rows):
+            part[index, : len(row)] = row
+    return matrix
+
+
+def forecaster_of(model: Model) -> Forecaster:
+    for known, forecaster in _latest:
+        if known is model:
+            return forecaster
+    forecaster = _unpacked(model)
+    _latest[:] = [(model, forecaster)] * (len(model.centres) < 100)
+    return forecaster
+
+
+def _unpacked(model: Model) -> Forecaster:
+    design = Design.saved(model.features, model.time_unit)
+    width, spread = len(design.terms.power), model.uncertainty
+    work.expect(10 * width * width, 100 * width * width)
+    solution = _matrix(model.coefficients, width)
+    directions = _matrix(spread.directions if spread else Vectors([], []), width, triangular=True)
+    scales = np.array([spread.scales if spread else []], float)
+    unknowns = {0: _matrix(model.unknowns, width)} if model.unknowns else {}
+    sizes = (len(model.centres), len(model.exponents), len(solution), scales.size)
+    if sizes != (width, width, 1, len(directions)):
+        raise _invalid("its numbers do not match its features")
+    centre = np.array([model.centres], float)
+    if not all(np.isfinite(part).all() for part in (centre, solution, directions, scales)):
+        raise _invalid("some of its numbers are not finite")
+    frame = design.terms.power, centre, np.array([model.exponents])
+    predictor = Predictor(*frame, solution, directions[None], scales, unknowns)
+    if not spread:
+        return Forecaster(design, predictor, [0], [math.nan], False, 0.95)
+    residual_std = math.nan if spread.noise is None else spread.noise
+    freedom = spread.degrees_of_freedom
+    return Forecaster(
+        design, predictor, [freedom], [residual_std], spread.weighted, spread.confidence
+    )
