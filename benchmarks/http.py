@@ -1,6 +1,7 @@
 """JSON over HTTP, and the client, with one worker each."""
 
 import httpx
+import numpy as np
 import orjson
 
 import fitline
@@ -10,6 +11,7 @@ from benchmarks.servers import Caller, request
 
 
 def race(ours, rivals, work, body, targets):
+    """Returns our time for a request."""
     text = orjson.dumps(body)
     routes = {"fit": ours, "empty": rivals} | dict.fromkeys(targets, rivals)
     answers, times = {}, {}
@@ -24,10 +26,29 @@ def race(ours, rivals, work, body, targets):
     for route, target in targets.items():
         table.agree(answers["fit"]["coefficients"], answers[route]["coefficients"])
         table.row(work, "HTTP", times["fit"], route, times[route], target, times["empty"])
+    return times["fit"]
+
+
+def variations(ours, rows):
+    """A small request with what trend requests often have, against the same with numbers alone."""
+    x, y = data.problem(rows, 1)
+    plain = {"x": x[:, 0].tolist(), "y": y.tolist()}
+    hours = np.datetime64("2026-01-01T00:00:00") + 3600 * np.arange(len(y))
+    sites = data.random.choice(["north", "south", "east"], len(y)).tolist()
+    for name, change in (
+        ("ISO times", {"x": [f"{hour}Z" for hour in hours]}),
+        ("a category", {"x": {"size": plain["x"], "site": sites}}),
+        ("predict_at", {"predict_at": [1.5]}),
+    ):
+        numeric, varied = (
+            servers.seconds_per_request(ours, request("/fit", orjson.dumps(body)))
+            for body in (plain, plain | change)
+        )
+        table.row(f"JSON, {len(y)} rows with {name}", "HTTP", varied, "numbers alone", numeric, 0.6)
 
 
 def requests(ours, rivals):
-    for rows, columns, stock, tuned in (100, 1, 7, 0.8), (1000, 10, 8, 2), (100_000, 20, 7, 2.5):
+    for rows, columns, stock, tuned in (100, 1, 10, 1.5), (1000, 10, 8, 2.5), (100_000, 20, 7, 2.5):
         x, y = data.problem(rows, columns)
         body = {"x": x.tolist(), "y": y.tolist()}
         race(ours, rivals, f"JSON rows, {shape(x)}", body, {"stock": stock, "tuned": tuned})
@@ -70,4 +91,5 @@ def client(ours, rivals):
 def run():
     with servers.fitline() as ours, servers.rivals() as rivals:
         requests(ours, rivals)
+        variations(ours, 100)
         client(ours, rivals)

@@ -141,7 +141,18 @@ def _append(heavy: Heavy, text: bytearray, chunks: Iterable[bytes]) -> bytearray
 def _response(result: Answer | Response) -> Response:
     if isinstance(result, Response):
         return result
-    return Response(result.to_json(), media_type="application/json")
+    return _Json(result.to_json())
+
+
+class _Json(Response):
+    """It skips the search for headers that `Response` makes, since they are always these."""
+
+    def __init__(self, body: bytes) -> None:
+        self.body, self.status_code, self.background = body, 200, None
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(body)),
+            (b"content-type", b"application/json"),
+        ]
 
 
 class _Held(Response):

@@ -18,12 +18,11 @@ MOST_AMPLIFICATION = 1e18  # double-double sums are good to about 1e-30, so 12 d
 
 
 @kernel
-def _correlations(
-    gram: DoubleDouble, distance: DoubleDouble, power: Integers
-) -> tuple[Floats, Floats]:
+def _correlate(
+    gram: DoubleDouble, distance: DoubleDouble, power: Integers, out: Floats, norms: Floats
+) -> None:
     width = len(power)
     basis, scratch, products = np.zeros((3, width, width), np.complex128)
-    out, norms = np.zeros((len(gram), width - 2, width - 2)), np.zeros((len(gram), width - 2))
     for s in range(len(gram)):
         bases.centred(power, distance[s], gram[s], basis)
         dd.change_basis(basis, gram[s], scratch, products)
@@ -32,6 +31,15 @@ def _correlations(
             for j in range(i + 1):
                 value = products[i + 1, j + 1].real / norms[s, i] / norms[s, j]
                 out[s, i, j] = value if math.isfinite(value) else 0.0
+
+
+def _correlations(
+    gram: DoubleDouble, distance: DoubleDouble, power: Integers
+) -> tuple[Floats, Floats]:
+    """By series: the lower triangle of the terms' correlations, and their centred norms."""
+    terms = len(power) - 2
+    out, norms = np.zeros((len(gram), terms, terms)), np.zeros((len(gram), terms))
+    _correlate(gram, distance, power, out, norms)
     return out, norms
 
 

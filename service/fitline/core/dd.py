@@ -172,15 +172,15 @@ def divide_rows(matrix: Any, divisors: Any, root: bool = False) -> DoubleDouble:
 
 
 @kernel
-def quotients(numbers: Integers, columns: Integers, divisors: DoubleDouble) -> DoubleDouble:
-    """out[s, j] = numbers[s, columns[j - 1]] / divisors[j], and out[s, 0] = 0."""
-    out = np.zeros((len(numbers), len(divisors)), np.complex128)
+def quotients(
+    numbers: Integers, columns: Integers, divisors: DoubleDouble, out: DoubleDouble
+) -> None:
+    """out[s, j] = numbers[s, columns[j - 1]] / divisors[j], for j from 1."""
     for s in range(len(numbers)):
         for j in range(1, len(divisors)):
             number = numbers[s, columns[j - 1]]
             exact = difference(float(number - (number & 1023)), -float(number & 1023))
             out[s, j] = div(exact, divisors[j])
-    return out
 
 
 @kernel

@@ -4,6 +4,7 @@ A row is z = [1, term 1, ..., term p, y]. Each term is a column, or a category's
 is centred, scaled by a power of two and raised to a power: ((x - centre) / 2^exponent)^power.
 """
 
+import ctypes
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -57,14 +58,22 @@ class Rows(NamedTuple):
         ]
 
 
+def _address(values: NDArray[Any]) -> int:
+    try:  # four times as quick, but only for a plain array that can be written to
+        return ctypes.addressof(ctypes.c_char.from_buffer(values))  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return values.ctypes.data
+
+
 def _places(values: NDArray[Any], length: int, arrays: list[Any]) -> list[tuple[int, ...]]:
     """Where a column lies in memory, or each row of a matrix of columns."""
     if values.shape[-1] < length:
         raise IndexError("a column is shorter than its offsets")
-    if values.dtype not in _KINDS or not values.flags.aligned:
-        values = values.astype(np.float64)
+    kind = _KINDS.get(values.dtype)
+    if kind is None or not values.flags.aligned:
+        values, kind = values.astype(np.float64), FLOAT64
     arrays.append(values)
-    address, strides, kind = values.ctypes.data, values.strides, _KINDS[values.dtype]
+    address, strides = _address(values), values.strides
     step = strides[-1] // values.itemsize
     if len(strides) == 1:
         return [(address, step, kind, -1)]

@@ -8,7 +8,7 @@ from scipy import special
 
 from fitline.core.compiled import Floats, kernel
 
-ESTIMATE, ERROR, T, P_VALUE, LOWER, UPPER = range(6)
+ESTIMATE, ERROR, T, P_VALUE, LOWER, UPPER, _NUMERATOR, _DENOMINATOR = range(8)
 
 
 @lru_cache(maxsize=4096)
@@ -31,21 +31,20 @@ def table(
     freedom: list[float],
     confidence: float,
 ) -> Floats:
-    """For each series, a row per estimate with the columns from ESTIMATE to UPPER.
+    """A row for each figure from ESTIMATE to UPPER, and a column for each estimate of each series.
 
-    One more row follows for the joint test of `tested` terms: `wald` is its T.
+    After a series' estimates comes a column for the joint test of `tested` terms: `wald` is its T.
     """
-    series, count = estimates.shape
-    out, numerators = np.zeros((series, count + 1, 6)), np.empty((series, count + 1))
-    reference = np.array([(each, critical_value(each, confidence)) for each in freedom])
-    _fill(estimates, errors, wald, tested, reference, out, numerators)
+    out = np.zeros((8, estimates.size + len(estimates)))
+    critical = np.array([critical_value(each, confidence) for each in freedom])
+    _fill(estimates, errors, wald, tested, np.array(freedom, float), critical, out)
     # t² is an F with one degree of freedom, so one call finds every p-value.
-    tails = out[:, :, P_VALUE]
+    tails = out[P_VALUE]
     if freedom[0] == math.inf:
-        tails[:] = f_tail(numerators, reference[:, :1], tails)
+        tails[:] = f_tail(out[_NUMERATOR], out[_DENOMINATOR], tails)
     else:
-        special.fdtrc(numerators, reference[:, :1], tails, tails)
-    return out
+        special.fdtrc(out[_NUMERATOR], out[_DENOMINATOR], tails, tails)
+    return out[:_NUMERATOR]
 
 
 @kernel
@@ -54,17 +53,28 @@ def _fill(
     errors: Floats,
     wald: Floats,
     tested: Floats,
-    reference: Floats,
+    freedoms: Floats,
+    criticals: Floats,
     out: Floats,
-    numerators: Floats,
 ) -> None:
-    for s in range(len(out)):
+    at = 0
+    for s in range(len(estimates)):
+        freedom, critical = freedoms[s], criticals[s]
         for j in range(estimates.shape[1]):
-            estimate, error, row = estimates[s, j], errors[s, j], out[s, j]
-            row[ESTIMATE], row[ERROR], numerators[s, j] = estimate, error, 1.0
-            row[T] = estimate / error if 0 < error < math.inf else math.nan
-            row[P_VALUE] = row[T] ** 2
-            row[LOWER] = estimate - reference[s, 1] * error
-            row[UPPER] = estimate + reference[s, 1] * error
-        out[s, -1, T] = out[s, -1, P_VALUE] = wald[s]
-        numerators[s, -1] = tested[s]
+            estimate, error = estimates[s, j], errors[s, j]
+            t = estimate / error if 0 < error < math.inf else math.nan
+            out[ESTIMATE, at], out[ERROR, at], out[T, at], out[P_VALUE, at] = (
+                estimate,
+                error,
+                t,
+                t * t,
+            )
+            out[LOWER, at], out[UPPER, at] = (
+                estimate - critical * error,
+                estimate + critical * error,
+            )
+            out[_NUMERATOR, at], out[_DENOMINATOR, at] = 1.0, freedom
+            at += 1
+        out[T, at] = out[P_VALUE, at] = wald[s]
+        out[_NUMERATOR, at], out[_DENOMINATOR, at] = tested[s], freedom
+        at += 1

@@ -1,6 +1,6 @@
 """x and y as callers pass them, as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from fitline.data import arrays, frames, names
 from fitline.data.formats import Rules
 from fitline.data.table import Column, Table, one_series
-from fitline.data.type_inference import Wanted, read_columns
+from fitline.data.type_inference import Wanted, at_a_glance, read_columns
 from fitline.errors import InputError
 from fitline.schemas.model import Feature, Format
 from fitline.schemas.options import Options
 
+_PLAIN = (list, np.ndarray)  # which have no index
 CENTURY = 3_155_760_000  # seconds
 
 
@@ -36,21 +37,44 @@ def training_table(x: Any, y: Any, weights: Any, options: Options, rules: Rules)
     if x is None or y is None:
         field = "x" if x is None else "y"
         raise InputError("invalid_option", f"{field} is required: one entry per row.", field)
-    frames.refuse_misaligned(x=x, y=y, weights=weights)
+    if type(x) not in _PLAIN:
+        frames.refuse_misaligned(x=x, y=y, weights=weights)
     labels, values, _ = frames.columns_of(x, "x")
-    kinds = names.declared_kinds(options.categorical, options.numeric, labels)
-    wanted = [Wanted(name, "x", kinds.get(name), alone=len(labels) == 1) for name in labels]
-    cells = [arrays.cells_of(each, name, "x") for name, each in zip(labels, values, strict=True)]
-    for field, vector in ("y", y), ("weights", weights):
-        if vector is not None:
-            wanted.append(Wanted(field, field, "number"))
-            cells.append(frames.vector(vector, field))
-    columns = read_columns(wanted, cells, rules)
-    features, target = columns[: len(labels)], columns[len(labels)]
-    whole = type(values) is np.ndarray and values.dtype.kind in "fi"
-    matrix = values if whole and not any(each.format for each in features) else None
+    declared = options.categorical or options.numeric
+    kinds = names.declared_kinds(options.categorical, options.numeric, labels) if declared else {}
+    given = [(name, "x", kinds.get(name), values[k]) for k, name in enumerate(labels)]
+    given.append(("y", "y", "number", frames.vector(y, "y")))
+    if weights is not None:
+        given.append(("weights", "weights", "number", frames.vector(weights, "weights")))
+    columns = _read(given, rules, lambda k: Wanted(*given[k][:3], alone=len(labels) == 1))
+    features, matrix = columns[: len(labels)], None
+    if (
+        type(values) is np.ndarray
+        and values.dtype.kind in "fi"
+        and not any(each.format for each in features)
+    ):
+        matrix = values
     weighting = None if weights is None else columns[-1]
-    return Table(features, target, weighting, same_length(columns), matrix=matrix)
+    return Table(features, columns[len(labels)], weighting, same_length(columns), matrix=matrix)
+
+
+def _read(
+    given: list[tuple[str, str, str | None, Any]], rules: Rules, wanted: Callable[[int], Wanted]
+) -> list[Column]:
+    """Each column is given as its name, its field, any kind that it must be, and its values."""
+    columns: list[Any] = []
+    harder = {}
+    for name, field, kind, values in given:
+        cells = arrays.cells_of(values, name, field)
+        column = at_a_glance(name, field, cells, rules)
+        if column is None or (kind and (kind != "number" or column.format)):
+            harder[len(columns)] = cells
+        columns.append(column)
+    if harder:
+        read = read_columns(list(map(wanted, harder)), list(harder.values()), rules)
+        for k, column in zip(harder, read, strict=True):
+            columns[k] = column
+    return columns
 
 
 def wanted_by(feature: Feature, field: str) -> Wanted:
@@ -82,7 +106,8 @@ def new_table(
     field, weights_field = fields
     if x is None:
         raise InputError("invalid_option", f"{field} is required: the rows to predict at.", field)
-    frames.refuse_misaligned(**{field: x, weights_field: weights})
+    if type(x) not in _PLAIN:
+        frames.refuse_misaligned(**{field: x, weights_field: weights})
     named = frames.columns_of(x, field)
     if not named.positional:
         chosen = [named.names.index(names.find(each.name, named.names, field)) for each in features]
@@ -93,14 +118,18 @@ def new_table(
             f"The model has {len(features)} features, but rows of {field} have {len(named.names)}."
         )
         raise InputError("shape_mismatch", f"{detail} Send one list per row, as in the fit.", field)
-    wanted = [wanted_by(feature, field) for feature in features]
-    cells = [
-        arrays.cells_of(named.values[k], each.name, field)
-        for k, each in zip(chosen, features, strict=True)
+    given: list[Any] = [
+        (f.name, field, f.kind, named.values[k]) for k, f in zip(chosen, features, strict=True)
     ]
     if weights is not None:
-        wanted.append(Wanted(weights_field, weights_field, "number"))
-        cells.append(frames.vector(weights, weights_field))
-    columns = read_columns(wanted, cells, rules_for(features, rules))
+        given.append(
+            (weights_field, weights_field, "number", frames.vector(weights, weights_field))
+        )
+
+    def wanted(k: int) -> Wanted:
+        return wanted_by(features[k], field) if k < len(features) else Wanted(*given[k][:3])
+
+    plain = all(feature.kind == "number" and not feature.format for feature in features)
+    columns = _read(given, rules if plain else rules_for(features, rules), wanted)
     weighting = None if weights is None else columns[-1]
     return Table(columns[: len(features)], None, weighting, same_length(columns))

@@ -34,6 +34,8 @@ def is_declaration(values: Any) -> bool:
 
 
 def cells_of(values: Any, name: str, field: str, first_row: int = 0) -> Cells:
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fi":
+        return values
     if type(values) is list:
         return _of_list(values, name, field, first_row)
     if isinstance(values, Text | Zoned):

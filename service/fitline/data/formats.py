@@ -289,12 +289,14 @@ def _categories(name: str, field: str, text: Text, format: Format, rules: Rules)
     cells = [unicodedata.normalize("NFC", cell.strip(shapes.SPACE)) for cell in text.cells]
     absent, recoded = factorise(["", *("" if cell in missing else cell for cell in cells)])
     labels, codes = absent[1:], (recoded[1:] - 1)[text.codes]
-    if format == CATEGORY and any(is_value(shapes.shape_of(each), rules) for each in labels):
+    numbered = (each for each in labels if not each.isalpha()) if format == CATEGORY else ()
+    if any(is_value(shapes.shape_of(each[: shapes.LONGEST + 1]), rules) for each in numbered):
         raise Misfit
     words = _missing_words(cells, missing, rules)
     return Column(name, field, codes, labels, format, text.ordered, words)
 
 
+@lru_cache(maxsize=8192)
 def is_value(shape: str, rules: Rules) -> bool:
     """Whether a cell of this shape can only be a number, a duration or a time, and no label."""
     if "0" not in shape or len(shape) > shapes.LONGEST or shape == "0000-00":  # or a season

@@ -37,8 +37,9 @@ def _check_width(count: int, field: str) -> None:
     if field == "data":  # of which only some columns need be features
         names.enforce_width(count)
         return
-    remedy = "Send one list per row, not one per column"
-    limits.enforce("max_terms", count, f"The number of columns in {field}", field, remedy)
+    if count > limits.allowed("max_terms"):
+        remedy = "Send one list per row, not one per column"
+        limits.enforce("max_terms", count, f"The number of columns in {field}", field, remedy)
 
 
 def _absent(row: Any) -> bool:
@@ -48,6 +49,10 @@ def _absent(row: Any) -> bool:
 def columns_of(x: Any, field: str) -> Named:
     if type(x) is list and x and type(x[0]) in (float, int, list):  # the usual shapes, quickly
         return _of_rows(x, len(x[0]), field) if type(x[0]) is list else Named(("x",), (x,), True)
+    if type(x) is np.ndarray and x.dtype.kind == "f" and x.ndim == 1:
+        return Named(("x",), (x,), True)
+    if type(x) is np.ndarray and x.dtype.kind == "f" and x.ndim == 2:
+        return _of_matrix(x, field)
     if isinstance(x, Named):
         return x
     if arrays.is_declaration(x):
@@ -65,8 +70,7 @@ def columns_of(x: Any, field: str) -> Named:
     if hasattr(x, "toarray"):
         raise InputError("invalid_value", f"{field} is sparse. Pass {field}.toarray().", field)
     if getattr(x, "ndim", 1) == 2:
-        _check_width(x.shape[1], field)
-        return Named(_numbered(x.shape[1]), (x if np.ma.isMA(x) else np.asarray(x)).T, True)
+        return _of_matrix(x if np.ma.isMA(x) else np.asarray(x), field)
     if isinstance(x, list | tuple) or getattr(x, "dtype", None) == np.dtype(object):
         first = next((row for row in x if not _absent(row)), None)
         if isinstance(first, Mapping):
@@ -75,6 +79,11 @@ def columns_of(x: Any, field: str) -> Named:
             return _of_rows(x, len(first), field)  # type: ignore[arg-type]
     name = getattr(x, "name", None)  # of a Series
     return Named((name if name and isinstance(name, str) else "x",), (x,), True)
+
+
+def _of_matrix(matrix: np.ndarray, field: str) -> Named:
+    _check_width(matrix.shape[1], field)
+    return Named(_numbered(matrix.shape[1]), matrix.T, True)
 
 
 def _of_frame(frame: Any, field: str) -> Named:
@@ -164,7 +173,7 @@ def refuse_misaligned(**given: Any) -> None:
         first = indexed[0][1]
         if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
             detail = (
-                f"{field} has the index labels of {indexed[0][0]}, but in another order. Put them "
-                "in one order, or pass .to_numpy() to match the rows by position."
+                f"Some columns, among them one in {field}, have the same index labels in "
+                "different orders. Sort them alike, or pass .to_numpy() to match rows by position."
             )
             raise InputError("shape_mismatch", detail, field)

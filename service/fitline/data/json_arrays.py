@@ -1,11 +1,11 @@
-"""A large JSON array, parsed in pieces on every core, straight into NumPy."""
+"""JSON arrays of numbers, parsed by simdjson straight into NumPy. Long ones go in pieces."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import polars as pl
+import simdjson
 
 from fitline.data import arrays, frames, json_text
 from fitline.data.cells import EXACT, Text
@@ -13,11 +13,40 @@ from fitline.data.frames import Named
 from fitline.errors import InputError
 from fitline.execution import parallel, work
 
-PIECE = 400_000
+PIECE = 400_000  # bytes. simdjson holds the GIL, and parses this much in a third of a millisecond
 SHORT = 5_000
+FAULTS = (ValueError, TypeError, RuntimeError)  # of simdjson
 _OPENING = re.compile(rb"\[\s*(.)", re.DOTALL)
 _BREAKS = {b"[": re.compile(rb"\]\s*,"), b"{": re.compile(rb"\}\s*,")}
 _COMMA = re.compile(rb",")
+_SMALL = bytes([*range(0x43), *range(0x80, 0xC3)])
+
+
+def count(text: bytes | bytearray, character: bytes) -> int:
+    if len(text) < 3000:
+        return text.count(character)
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == character[0]))
+
+
+def _may_be_long(values: np.ndarray) -> bool:
+    """A float's last byte is its sign and most of its exponent, which is 0x43 or more from 2⁴⁹."""
+    return len(values) > SHORT or bool(values.tobytes()[7::8].translate(None, _SMALL))
+
+
+def numbers(array: Any) -> tuple[np.ndarray, int]:
+    """A list of numbers or of equal rows of them, and how many lists that takes.
+
+    simdjson flattens whatever lists it finds, so the caller must check that the text has no more
+    than these. Anything else raises one of the FAULTS.
+    """
+    values = np.frombuffer(array.as_buffer(of_type="d"))
+    # A long integer may be an id, which a float would merge with its neighbours.
+    if not len(values) or (_may_be_long(values) and abs(values).max() >= EXACT):
+        raise ValueError
+    if type(array[0]) is not simdjson.Array:
+        return values, 1
+    (width,) = set(map(len, array))
+    return values.reshape(-1, width), 1 + len(values) // width
 
 
 def first_byte(text: memoryview) -> bytes:
@@ -46,44 +75,45 @@ def read(field: str, text: memoryview) -> Named | None:
     if len(text) < SHORT or not runs or max(map(len, runs)) > 10 * PIECE:
         return None
     work.keep(3 * len(text))
-    ending = _BREAKS.get(first_byte(text))
-    end = ending and ending.search(text)
     try:
-        item = json_text.loads(bytes(text[1 : end.end() - 1])) if end else 0
-        parts = parallel.spread(
-            lambda run: _exact(_numbers(run, item)) or _anything(field, run), runs
-        )
+        if first_byte(text) == b"{":
+            end = _BREAKS[b"{"].search(text)
+            keys = list(json_text.loads(bytes(text[1 : end.end() - 1]))) if end else []
+            parts = parallel.spread(lambda run: _records(run, keys) or _anything(field, run), runs)
+        else:
+            parser = simdjson.Parser()
+            parts = [_numbers(parser, run, field) or _anything(field, run) for run in runs]
     except InputError:
         return None
     return _joined(parts) if all(part.names == parts[0].names for part in parts) else None
 
 
-def _exact(named: Named | None) -> Named | None:
-    """A long integer may be an id, which a float would merge with its neighbours."""
-    return None if named is None or max(named.values.max(), -named.values.min()) >= EXACT else named
-
-
-def _numbers(piece: memoryview, item: Any) -> Named | None:
-    """The piece, if it holds nothing but numbers, shaped like the array's first item."""
+def _numbers(parser: Any, piece: memoryview, field: str) -> Named | None:
+    work.check()
     try:
-        if isinstance(item, dict):
-            text = listed(piece)
-            frame = pl.read_json(text, schema=dict.fromkeys(item, pl.Float64))
-            # polars passes over keys that it was not told of.
-            alike = text.count(b'"') == 2 * frame.width * frame.height
-            complete = item and not any(frame.null_count().row(0))
-            return Named(frame.columns, frame.to_numpy().T) if alike and complete else None
-        text = b"".join([b'{"v":[', piece, b"]}"])
-        kind = pl.List(pl.Float64) if isinstance(item, list) else pl.Float64()
-        rows = pl.read_json(text, schema={"v": pl.List(kind)})["v"][0]
-        if not isinstance(item, list):
-            return Named(("x",), rows.to_numpy()[None], True)
-        # polars wraps a bare number in a list.
-        if rows.has_nulls() or not item or (len(item) == 1 and text.count(b"[") != len(rows) + 1):
-            return None
-        return frames.columns_of(rows.list.to_array(len(item)).to_numpy(), "x")
+        values, lists = numbers(parser.parse(text := listed(piece)))
+    except FAULTS:
+        return None
+    if lists != count(text, b"["):
+        return None
+    return (
+        frames.columns_of(values, field) if values.ndim == 2 else Named(("x",), values[None], True)
+    )
+
+
+def _records(piece: memoryview, keys: list[str]) -> Named | None:
+    """The piece, if each record has a number for each of these keys, and nothing else."""
+    import polars as pl  # slow to import
+
+    try:
+        frame = pl.read_json(text := listed(piece), schema=dict.fromkeys(keys, pl.Float64))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
+    # polars passes over keys that it was not told of.
+    if not frame.width or count(text, b'"') != 2 * frame.width * frame.height:
+        return None
+    values = frame.to_numpy().T
+    return Named(frame.columns, values) if np.abs(values).max() < EXACT else None
 
 
 def _anything(field: str, piece: memoryview) -> Named:

@@ -1,23 +1,26 @@
-"""A JSON request. A large one is split into its fields first, so that arrays go a faster way."""
+"""A JSON request, with its arrays of numbers parsed straight into NumPy."""
 
+import threading
 from typing import Any
 
 import msgspec
 import numpy as np
+import simdjson
 
 from fitline.data import json_arrays, json_text
 from fitline.errors import InputError, quote
 from fitline.execution import limits, work
 
-LARGE = 400_000  # bytes. Below this, making the Python objects costs less than avoiding them
+LARGE = 400_000  # bytes. Above this, a body is split into its fields, and those into pieces
 LONGEST_OPTION = 2**21
 ARRAYS = {"data", "x", "X", "y", "Y", "weights", "predict_at", "predict_weights"}
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_parsers = threading.local()  # a parser keeps its buffers, which spares the next request some time
 
 
 def load(body: bytes | bytearray) -> dict[str, Any]:
     if len(body) <= LARGE:
-        request = json_text.loads(bytes(body))
+        request = _regular(body) or json_text.loads(bytes(body))
     elif (fields := _fields(body) or _fields(_without_nan(body))) is not None:
         return {name: field_of(name, memoryview(text)) for name, text in fields.items()}
     else:
@@ -26,6 +29,48 @@ def load(body: bytes | bytearray) -> dict[str, Any]:
         detail = 'The body must be a JSON object, such as {"x": [...], "y": [...]}.'
         raise InputError("malformed_body", detail)
     return request
+
+
+def _regular(body: bytes | bytearray) -> dict[str, Any] | None:
+    """The request, if it is what most are: options, and arrays that are each of one kind."""
+    try:
+        parser = _parsers.__dict__.get("parser") or _parsers.__dict__.setdefault(
+            "parser", simdjson.Parser()
+        )
+        request, lists, objects = _members(parser.parse(body), None)
+    except (*json_arrays.FAULTS, AttributeError):
+        return None
+    counted = lists == json_arrays.count(body, b"[")
+    counted &= (
+        objects == body.count(b"{") if objects > 1 else body.find(b"{", body.find(b"{") + 1) < 0
+    )
+    return request if counted else None
+
+
+def _members(document: Any, parent: str | None) -> tuple[dict[str, Any], int, int]:
+    """An object's members, and how many lists and objects they take if none lies inside a list."""
+    members, lists, objects = {}, 0, 1
+    for key in document.keys():  # noqa: SIM118 (this is no dict)
+        if key in members:
+            raise ValueError
+        value, inner = document[key], 1
+        if type(value) is simdjson.Array:
+            try:
+                value, inner = (
+                    json_arrays.numbers(value)
+                    if (parent or key) in ARRAYS
+                    else (value.as_list(), 1)
+                )
+            except json_arrays.FAULTS:
+                value = value.as_list()
+            lists += inner
+        elif type(value) is simdjson.Object:
+            if parent or key not in ARRAYS:
+                raise ValueError
+            value, inner, _ = _members(value, key)
+            lists, objects = lists + inner, objects + 1
+        members[key] = value
+    return members, lists, objects
 
 
 def _objects(text: bytes | bytearray | memoryview) -> Any:

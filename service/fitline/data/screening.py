@@ -13,6 +13,14 @@ def _missing(column: Column) -> NDArray[np.bool_]:
     return column.values < 0 if column.kind == "category" else np.isnan(column.values)
 
 
+def _has_gaps(table: Table) -> bool:
+    """Whether a time or a category is missing."""
+    for column in table.features if table.matrix is None else ():
+        if column.format and column.kind != "number" and np.count_nonzero(_missing(column)):
+            return True
+    return False
+
+
 def _unusable(table: Table) -> NDArray[np.uint8]:
     """For each row, `selection.MISSING` and `selection.INFINITE` as they apply."""
     numbers = [column.values for column in table.columns if column.kind == "number"]
@@ -48,6 +56,11 @@ def _spelt_missing(column: Column) -> str:
     )
 
 
+def may_be_incomplete(table: Table) -> bool:
+    """If not, any fault is a number's, and shows as a prediction that is not finite."""
+    return table.weights is not None or _has_gaps(table)
+
+
 def refuse_weights(table: Table, wrong: NDArray[np.bool_], rule: str) -> None:
     if table.weights is not None and wrong.any():
         row = table.row(int(wrong.argmax()))
@@ -60,7 +73,7 @@ def refuse_weights(table: Table, wrong: NDArray[np.bool_], rule: str) -> None:
 def require_complete(table: Table) -> None:
     """For rows to predict at, where none can be left out."""
     flags = _unusable(table)
-    if flags.any():
+    if np.count_nonzero(flags):
         raise _fault(table, int(np.flatnonzero(flags)[0]), may_drop=False)
     if table.weights is not None:
         refuse_weights(table, table.weights.values <= 0, "above 0")
@@ -69,10 +82,10 @@ def require_complete(table: Table) -> None:
 def used_rows(table: Table, drop_missing: bool) -> Table:
     """The table without its rows of weight 0 and, if so asked, those with a missing value.
 
-    Plain numbers pass unread: a NaN or an infinity shows in their summary, and `screen` names it.
+    Numbers pass unread: a NaN or an infinity shows in their summary, and `screen` names it.
     """
     weighted = table.weights is not None and not (table.weights.values > 0).all()
-    return screen(table, drop_missing) if weighted or drop_missing or not table.numeric else table
+    return screen(table, drop_missing) if weighted or drop_missing or _has_gaps(table) else table
 
 
 def screen(table: Table, drop_missing: bool) -> Table:

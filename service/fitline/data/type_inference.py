@@ -1,14 +1,16 @@
 """Choose a column's format from the profile of its cells, or say why there is no one format."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from fitline.data import formats, profiles
 from fitline.data.cells import Cells, Text
 from fitline.data.formats import BOOLEAN, COMMA, DURATION, EPOCH, ISO, POINT, WHOLE, Rules
-from fitline.data.notation import patterns, times, zones
+from fitline.data.notation import patterns, shapes, times, zones
 from fitline.data.profiles import Profile, Tally
 from fitline.data.table import Column, title
 from fitline.errors import InputError, listing, quote
@@ -237,27 +239,56 @@ def _odd_cell(column: Wanted, seen: Profile, options: Sequence[Format]) -> Input
     return InputError("invalid_value", detail, column.field, cell.row, cell.file)
 
 
+def at_a_glance(name: str, field: str, cells: Cells, rules: Rules) -> Column | None:
+    """The column, if it is of a kind that most are and that can be read in only one way.
+
+    Those are true numbers, labels with no digit, and ISO dates in UTC.
+    """
+    if rules.date_format or rules.na_values or rules.time_zone:
+        return None
+    if type(cells) is np.ndarray:
+        return Column(name, field, cells) if cells.dtype.kind in "fi" else None
+    if type(cells) is not Text or cells.declared or not len(cells):
+        return None
+    work.expect(300 * len(cells.cells))
+    format = _glance(shapes.shape_of(cells.at(0)[:40]))
+    try:
+        column = formats.convert(name, field, cells, format, rules) if format else None
+    except formats.Misfit:
+        return None
+    if (
+        column
+        and column.labels is not None
+        and not (column.labels and all(map(_is_word, column.labels)))
+    ):
+        return None
+    return column
+
+
+def _is_word(label: str) -> bool:
+    return label.isalpha() and label.lower() not in ("true", "false", "inf", "infinity")
+
+
+@lru_cache(maxsize=1024)
+def _glance(shape: str) -> Format | None:
+    if "0" not in shape:
+        return formats.CATEGORY
+    found = times.template(shape, ISO.style)
+    if not found or "day" not in found.written or found.written & {"sign", "zone"}:
+        return None
+    return replace(ISO, zone="UTC" * ("utc" in found.written))
+
+
 def read_columns(wanted: Sequence[Wanted], cells: Sequence[Cells], rules: Rules) -> list[Column]:
     """Read columns that are all at hand."""
     found: dict[int, Profile] = {}
     for k, (column, raw) in enumerate(zip(wanted, cells, strict=True)):
         if isinstance(raw, Text):
             work.expect(1e5 + 2000 * len(raw.cells))
-        if column.kind == "category":
-            found[k] = profiles.NONE
-        elif not _are_plain_numbers(column, raw, rules):
-            found[k] = profiles.gather(raw, rules)
+        found[k] = profiles.NONE if column.kind == "category" else profiles.gather(raw, rules)
 
     def read(k: int, column: Wanted, raw: Cells) -> Column:
-        if k not in found:
-            return Column(column.name, column.field, raw)  # type: ignore[arg-type]
         format = infer(column, found[k], rules, lambda: decimal_mark(found.values()))
         return formats.convert(column.name, column.field, raw, format, rules)
 
     return [read(k, *pair) for k, pair in enumerate(zip(wanted, cells, strict=True))]
-
-
-def _are_plain_numbers(column: Wanted, cells: Cells, rules: Rules) -> bool:
-    if isinstance(cells, Text) or rules.na_values or column.kind == "time":
-        return False
-    return formats.dtype_kind(cells) in "fi" and not (rules.date_format and column.kind is None)

@@ -49,8 +49,9 @@ class Terms:
             for name, entry in zip(self.names, self.entries, strict=True)
         ]
         self.reference = {f.name: f.levels[0] for f in features if f.levels and f.reference}
+        self.lone = [f.name for f in features if len(f.levels) == f.reference == 1]  # no terms
         # For each entry of z after the constant: its origin's place, and what that is counted in.
-        self.columns = [*(entry.column for entry in self.entries), len(features)]
+        self.columns = np.array([*(entry.column for entry in self.entries), len(features)])
         units = [SECONDS[time_unit] if f.kind == "time" else 1 for f in features]
         self.units = np.array([1, *(units[k] for k in self.columns[:-1]), 1], np.complex128)
 
@@ -94,7 +95,9 @@ class Design(NamedTuple):
         """By series, what `rows` took off each entry of z, in the user's units."""
         if self.origins is None:
             return NO_SHIFTS
-        return dd.quotients(self.origins, np.array(self.terms.columns), self.terms.units)
+        out = np.zeros((len(self.origins), len(self.terms.power)), np.complex128)
+        dd.quotients(self.origins, self.terms.columns, self.terms.units, out)
+        return out
 
     def rows(self, table: Table) -> Rows:
         terms = self.terms

@@ -50,7 +50,7 @@ def solve(dataset: Dataset, plan: Plan) -> Fitted:
         try:
             width = len(design.terms.power)
             long = (dataset.first.length + 100 * width) * width**2 > BRIEF
-            if long or (plan.needs and Needs.TIME in plan.needs):
+            if long or (plan.needs is not Needs.NOTHING and Needs.TIME in plan.needs):
                 return work.interruptible(partial(_fit, dataset, design, plan))
             return _fit(dataset, design, plan)
         except InputError as error:

@@ -1,14 +1,15 @@
 """Write a fit's answers: one per series, whatever route the data came by."""
 
 import math
-from itertools import repeat
+from itertools import cycle, repeat
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fitline.core import significance
-from fitline.core.estimates import DEPENDENT, OVERFLOW
-from fitline.core.significance import P_VALUE, T
+from fitline.core.compiled import Floats
+from fitline.core.estimates import DEPENDENT
+from fitline.core.significance import ESTIMATE
 from fitline.core.solvers.outcome import Outcome
 from fitline.data.table import Table
 from fitline.estimators.regression import beyond_float64
@@ -54,53 +55,38 @@ def answers(fitted: Fitted, new: Table | None, kind: type[F]) -> list[F]:
 
 
 def _written(fitted: Fitted, kind: type[F]) -> list[F]:
+    """Each part of the answers is made for all the series at once, from columns."""
     options, solution, covariance, _ = fitted
     found, estimates = solution.regression, solution.estimates
     terms, intercept = found.design.terms, found.design.intercept
-    records, errors, unknowns = estimates.statistics.tolist(), covariance.errors, {}
-    for s, record in enumerate(records):
-        if record[0] & DEPENDENT:
-            unknowns[s] = undetermined(solution, s, options.learning_rate is not None)
-            errors = errors.copy() if errors is covariance.errors else errors
-            errors[s, unknowns[s]] = np.nan
+    records = estimates.statistics.tolist()
+    conditions = [record[0] for record in records]
+    errors, unknowns = _without_undetermined(fitted, conditions)
     tests = covariance.wald, estimates.statistics["rank"] - float(intercept), covariance.freedom
-    tables = listed(significance.table(estimates.coefficients, errors, *tests, options.confidence))
+    table = listed(significance.table(estimates.coefficients, errors, *tests, options.confidence))
+    if None in table[ESTIMATE]:
+        raise beyond_float64()
 
-    labels = ["intercept", *terms.names] if intercept else terms.names
+    # Each series has a row of the table for its intercept, for each term, and for the joint test.
+    step = len(terms.names) + 2
+    rows = list(map(Estimate, cycle(["intercept", *terms.names, ""]), *table))
+    starts = range(0, len(rows), step)
     target, method = found.dataset.first.y.name, options.method  # type: ignore[union-attr]
     penalties = options.l1 or None, options.l2 or None
-    settings = options.loss, options.covariance, options.confidence, *penalties
+    reference = dict(terms.reference) if terms.reference else None
+    settings = Settings(options.loss, options.covariance, options.confidence, *penalties, reference)
     dropped = found.left_out.dropped
-    fits = []
-    for s, (record, table, coefficients, reach, lost) in enumerate(
-        zip(
-            records,
-            tables,
-            estimates.coefficients.tolist(),
-            found.summary.reach.tolist(),
-            repeat(0) if isinstance(dropped, int) else dropped.tolist(),
-            strict=False,
-        )
-    ):
-        if record[0] & OVERFLOW or not (
-            math.isfinite(sum(coefficients)) or np.isfinite(coefficients).all()
-        ):
-            raise beyond_float64()
-        statistics, loss = _statistics(record, table.pop(), lost, intercept, solution.penalised)
-        inference = None
-        if not solution.outcomes or solution.inferable(s):
-            rows = table if intercept else table[1:]
-            inference = [Estimate(label, *row) for label, row in zip(labels, rows)]  # noqa: B905
-        constant = coefficients.pop(0)
-        written = equation.write(
-            target, terms, constant if intercept else None, coefficients, reach[-1]
-        )
-        notices = warnings.of(fitted, s, record[0], lost, unknowns.get(s))
-        chosen = Settings(*settings, dict(terms.reference) if terms.reference else None)
+    counts = repeat(0) if isinstance(dropped, int) else dropped.tolist()
+    spreads, values, fits = found.summary.reach[:, -1].tolist(), table[ESTIMATE], []
+    for start, record, spread, lost in zip(starts, records, spreads, counts):  # noqa: B905
+        stop, constant = start + step - 1, values[start]
+        slopes, inference = values[start + 1 : stop], rows[start + 1 - intercept : stop]
+        statistics, loss = _statistics(record, rows[stop], lost, intercept, solution.penalised)
+        written = equation.write(target, terms, constant if intercept else None, slopes, spread)
         fits.append(
             kind(
                 method,
-                coefficients,
+                slopes,
                 constant,
                 [loss],
                 True,
@@ -109,26 +95,59 @@ def _written(fitted: Fitted, kind: type[F]) -> list[F]:
                 written,
                 statistics,
                 inference,
-                notices,
-                chosen,
+                [],
+                settings,
             )
         )
+    if any(conditions) or warnings.may_apply(fitted):
+        for s, fit in enumerate(fits):
+            fit.warnings = warnings.of(
+                fitted, s, conditions[s], fit.statistics.rows_dropped, unknowns.get(s)
+            )
+            fit.inference = fit.inference if solution.inferable(s) else None
     return fits
 
 
+def _without_undetermined(
+    fitted: Fitted, conditions: list[int]
+) -> tuple[Floats, dict[int, np.ndarray]]:
+    """The errors, with NaN for what collinear data cannot pin down, and by series which that is."""
+    if not any(conditions):
+        return fitted.covariance.errors, {}
+    errors, textbook = fitted.covariance.errors.copy(), fitted.options.learning_rate is not None
+    collinear = (s for s, bits in enumerate(conditions) if bits & DEPENDENT)
+    unknowns = {s: undetermined(fitted.solution, s, textbook) for s in collinear}
+    for s, unknown in unknowns.items():
+        errors[s, unknown] = np.nan
+    return errors, unknowns
+
+
 def _statistics(
-    record: tuple[Any, ...], joint: list[Any], dropped: int, centred: bool, penalised: bool
+    record: tuple[Any, ...], joint: Estimate, dropped: int, centred: bool, penalised: bool
 ) -> tuple[Statistics, float | None]:
     """From a row of `estimates.STATISTICS` and the joint test's row. Also returns the loss."""
     if not math.isfinite(sum(record)):
         record = tuple([value if math.isfinite(value) else None for value in record])
-    _, rows, rank, freedom, r_squared, adjusted, rmse, spread, _, aic, bic, condition, loss, _ = (
-        record
-    )
+    _, rows, rank, freedom, r_squared, adjusted, rmse, std, _, aic, bic, condition, loss, _ = record
     if penalised:
-        freedom = adjusted = spread = aic = bic = None
-    fit = r_squared, centred, adjusted, rmse, spread, joint[T], joint[P_VALUE], aic, bic
-    return Statistics(rows, dropped, rank, freedom, *fit, condition), loss
+        freedom = adjusted = std = aic = bic = None
+    f, p_value = joint.t, joint.p_value
+    return Statistics(
+        rows,
+        dropped,
+        rank,
+        freedom,
+        r_squared,
+        centred,
+        adjusted,
+        rmse,
+        std,
+        f,
+        p_value,
+        aic,
+        bic,
+        condition,
+    ), loss
 
 
 def _add_outcome(fit: Fit, outcome: Outcome) -> None:

@@ -16,11 +16,11 @@ def write(
     target: str, terms: Terms, intercept: float | None, slopes: Sequence[float], spread: float
 ) -> str:
     """`spread` is y's. Where the terms cancel down to it, six digits would lose the model."""
-    style = ".6g"
+    style = "%.6g"
     if intercept and 0 < 100 * spread < abs(intercept):
-        style = f".{min(17, 5 + int(math.log10(abs(intercept)) - math.log10(spread)))}g"
-    text = "" if intercept is None else format(intercept, style)
+        style = f"%.{min(17, 5 + int(math.log10(abs(intercept)) - math.log10(spread)))}g"
+    text = "" if intercept is None else style % intercept
     for value, name in zip(slopes, terms.factors):  # noqa: B905 (checking costs a tenth)
         sign = (" - " if value < 0 else " + ") if text else "-" * (value < 0)
-        text += f"{sign}{abs(value):{style}}·{name}"
+        text += f"{sign}{style % abs(value)}·{name}"
     return f"{target} = {text}{'' if terms.numeric else _legend(terms)}"

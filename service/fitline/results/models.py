@@ -25,13 +25,12 @@ _latest: list[tuple[Model, Forecaster]] = []  # a program often predicts from on
 
 
 def _vectors(matrix: DoubleDouble, triangular: bool = False) -> Vectors:
-    parts: list[Any] = [
-        matrix.real.tolist(),
-        matrix.imag.tolist() if np.count_nonzero(matrix.imag) else [],
-    ]
+    high, low = matrix.real.tolist(), matrix.imag.tolist()
+    low = low if any(map(any, low)) else []
     if triangular:
-        parts = [[row[:k] for k, row in enumerate(part, 1)] for part in parts]
-    return Vectors(*parts)
+        high = [row[:k] for k, row in enumerate(high, 1)]
+        low = low and [row[:k] for k, row in enumerate(low, 1)]
+    return Vectors(high, low)
 
 
 def model_of(forecaster: Forecaster, series: int, options: Options) -> Model:

@@ -42,7 +42,7 @@ class Forecaster(NamedTuple):
         """One answer per series."""
         predictor, level, length = self.predictor, confidence or self.confidence, table.length
         work.expect(length * (200 + 4 * len(predictor.power) ** 2), 300 * length)
-        if table.weights or not table.numeric:
+        if screening.may_be_incomplete(table):
             screening.require_complete(table)
         rows = self.design.rows(table)
         references = [

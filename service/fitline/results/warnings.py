@@ -37,6 +37,16 @@ _MOSTLY_EXACT = Notice(
 )
 
 
+def may_apply(fitted: Fitted) -> bool:
+    """Whether a series with no unusual conditions could have any warning."""
+    found = fitted.solution.regression
+    dropped = found.left_out.dropped
+    left_out = found.left_out.notes or not isinstance(dropped, int) or dropped
+    return bool(
+        fitted.solution.outcomes or fitted.covariance.notices or left_out or found.design.terms.lone
+    )
+
+
 def of(
     fitted: Fitted, series: int, conditions: int, dropped: int, unknown: np.ndarray | None
 ) -> list[Notice]:
@@ -56,10 +66,8 @@ def of(
     if dropped or found.left_out.notes:
         notices += _left_out(found, series, dropped)
     terms = found.design.terms
-    if terms.reference and (
-        lone := [f.name for f in terms.features if len(f.levels) == f.reference == 1]
-    ):
-        notices.append(_constant(lone))
+    if terms.lone:
+        notices.append(_constant(terms.lone))
     if (options.l1 or options.l2) and len(terms.names) > 1:
         notices += _penalty_scale(found, series)
     return notices

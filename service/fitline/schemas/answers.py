@@ -11,13 +11,14 @@ from fitline import errors
 from fitline.schemas import report
 from fitline.schemas.model import Model
 
+_ENCODER = msgspec.json.Encoder()
 Figure = float | None
 Identifier = str | int | float | bool | None
 
 
 class Answer(Struct, omit_defaults=True, gc=False):
     def to_json(self) -> bytes:
-        return msgspec.json.encode(self)
+        return _ENCODER.encode(self)
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.to_builtins(self)
