@@ -1,5 +1,6 @@
 import os
 
+import distributed
 import httpx
 import numpy as np
 import pytest
@@ -36,6 +37,16 @@ def url(compiled):
 @pytest.fixture(scope="session")
 def http(url):
     with httpx.Client(base_url=url, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, **settings) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 

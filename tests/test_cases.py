@@ -7,7 +7,10 @@ import polars as pl
 import pytest
 
 import fitline
+from fitline.data.tables import source
+from fitline.plots.pictures import plot_and_fit
 from fitline.schemas.answers import Problem
+from fitline.schemas.options import Picture
 
 CASES = [
     json.loads(line)
@@ -16,7 +19,10 @@ CASES = [
 ]
 BODIES = [case for case in CASES if "body" in case]
 SERIES = [case for case in BODIES if "x" in case["body"]]
-TABULAR = [case for case in SERIES if "status" not in case and "predict_at" not in case["body"]]
+# The faults of x and y as such, like unequal lengths, have no counterpart in a table.
+TABULAR = [
+    case for case in SERIES if case["expect"].get("code") not in ("shape_mismatch", "no_rows")
+]
 
 
 def each(cases):
@@ -59,12 +65,37 @@ def test_over_http(http, case):
     )
 
 
+def outcome(function, *arguments, **options):
+    try:
+        answer = function(*arguments, **options).to_dict()
+    except fitline.InputError as error:
+        return Problem.of(error).to_dict()
+    result = answer.get("results", [answer])
+    result = next(iter(result.values())) if isinstance(result, dict) else result[0]
+    return result.get("error", result)
+
+
 @each(BODIES)
 def test_in_process(case):
-    try:
-        check(case, fitline.fit(**case["body"]).to_dict())
-    except fitline.InputError as error:
-        check(case, Problem.of(error).to_dict())
+    check(case, outcome(fitline.fit, **case["body"]))
+
+
+@each(BODIES)
+def test_through_the_client(url, case):
+    with fitline.Client(url) as client:
+        check(case, outcome(client.fit, **case["body"]))
+
+
+@each([case for case in BODIES if case["expect"].get("field") != "method"])
+def test_in_a_comparison(case):
+    options = dict(case["body"])
+    check(case, outcome(fitline.compare, methods=options.pop("method", "ols"), **options))
+
+
+@each([case for case in BODIES if "predict_at" not in case["body"]])
+def test_beside_a_picture(monkeypatch, case):
+    monkeypatch.setattr("fitline.plots.canvas.render", lambda *_: b"")
+    check(case, outcome(lambda: plot_and_fit(case["body"], Picture())[1]))
 
 
 @each(SERIES)
@@ -78,16 +109,47 @@ def test_in_a_batch(http, case):
         check(case, result.get("error", result))
 
 
-@each(TABULAR)
-@pytest.mark.parametrize("writer", ["write_csv", "write_parquet", "write_ndjson"])
-def test_from_a_file(tmp_path, case, writer):
+def as_table(case):
+    """A case's columns, and its other fields."""
     options = dict(case["body"])
-    x, columns = options.pop("x"), {"y": options.pop("y")}
-    if isinstance(x[0], list):
-        columns |= {f"x{k}": column for k, column in enumerate(zip(*x, strict=True), 1)}
-    else:
-        columns["x"] = x
+    x, y = options.pop("x"), options.pop("y")
+    if isinstance(x[0] if isinstance(x, list) else None, list):
+        x = {f"x{k}": list(column) for k, column in enumerate(zip(*x, strict=True), 1)}
+    columns = (x if isinstance(x, dict) else {"x": x}) | {"y": y}
     if "weights" in options:
-        columns["w"], options["weights"] = options["weights"], "w"
-    getattr(pl.DataFrame(columns, strict=False), writer)(tmp_path / "data")
-    check(case, fitline.fit_table(tmp_path / "data", "y", **options).to_dict())
+        columns["weights"], options["weights"] = options["weights"], "weights"
+    return columns, options
+
+
+def check_of_table(case, answer):
+    if answer.get("field", "").rstrip("0123456789") == "x":  # a table's fault names its column
+        answer["field"] = "x"
+    check(case, answer)
+
+
+@each(TABULAR)
+@pytest.mark.parametrize("writer", [None, "write_csv", "write_parquet", "write_ndjson"])
+def test_from_a_table(tmp_path, case, writer):
+    table, options = as_table(case)
+    if writer:
+        getattr(pl.DataFrame(table, strict=False), writer)(table := tmp_path / "data")
+    check_of_table(case, outcome(fitline.fit_table, table, "y", **options))
+
+
+@each([case for case in TABULAR if "predict_at" not in case["body"]])
+def test_as_a_group(case):
+    table, options = as_table(case)
+    table["group"] = ["only"] * len(table["y"])
+    check_of_table(case, outcome(fitline.fit_batch, table, target="y", group_by="group", **options))
+
+
+@each(TABULAR)
+def test_on_a_cluster(tmp_path, cluster, monkeypatch, case):
+    monkeypatch.setattr(source, "SMALL_FILE", 0)  # or it would be read here, whole
+    table, options = as_table(case)
+    pl.DataFrame(table, strict=False).write_parquet(tmp_path / "data")
+    answer = outcome(
+        fitline.fit_table, tmp_path / "data", "y", scheduler=cluster.scheduler.address, **options
+    )
+    if "every row in memory" not in answer.get("detail", ""):
+        check_of_table(case, answer)

@@ -3,7 +3,6 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import distributed
 import numpy as np
 import polars as pl
 import pytest
@@ -51,16 +50,6 @@ def root(frame, tmp_path_factory):
     for name in ("_SUCCESS", "nothing.csv"):
         (folder / name).touch()
     return root
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        distributed.LocalCluster(n_workers=2, **settings) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 def test_against_statsmodels(root, frame):

@@ -37,6 +37,14 @@ SPELLINGS = [
     (["950", "95.18K", "1.2M"], [950, 95_180, 1.2e6]),
     (["5k", "12k", "40k"], [5e3, 12e3, 4e4]),
     (["$1.5B", "$2B", "$4B"], [1.5e9, 2e9, 4e9]),
+    (["5,-", "12,–", "7,50"], [5, 12, 7.5]),
+    (["$5/hr", "$7/hr", "$12/hr"], [5, 7, 12]),
+    (["1 year", "2 years", "5 years"], [1, 2, 5]),
+    (["5 sq ft", "7 sq ft", "12 sq ft"], [5, 7, 12]),
+    (["4:35.2", "5:02.1", "4:30"], [275.2, 302.1, 270]),
+    (["2024 Jan", "2024 Feb", "2024 Nov"], days("2024-01", "2024-02", "2024-11")),
+    (["20241229.0", "20241230.0", "20250105.0"], days("2024-12-29", "2024-12-30", "2025-01-05")),
+    (["13/01/24", "14/01/24", "28/02/24"], days("2024-01-13", "2024-01-14", "2024-02-28")),
     (["5kg", "7kg", "12kg"], [5, 7, 12]),
     (["1 250,5", "7", "12,25"], [1250.5, 7, 12.25]),
     (["10s", "20s", "45s"], [10, 20, 45]),
@@ -106,6 +114,9 @@ def test_text_means_the_same_everywhere(routes, cells, values):
         ["2011-12", "2012-13", "2013-14"],
         ["2019-2020", "2020-2021", "2021-2022"],
         ["9:00-10:00", "10:00-11:00", "11:00-12:00"],
+        ["1 Poor", "2 Fair", "3 Good"],
+        ["7 Up", "Coke", "Pepsi"],
+        ["2019/20", "2020/21", "2021/22"],
         ["Q1", "Q2", "Q3"],
         ["May", "June", "July"],
     ],
@@ -121,6 +132,19 @@ def test_labels_stay_labels(routes, cells):
     [
         (["850", "980", "1.130"], "decimal", ",", [850, 980, 1130]),
         (["1,200", "2,500", "4,100"], "thousands", ",", [1200, 2500, 4100]),
+        (["1:10", "1:20", "1:40"], "numeric", "x", [4200, 4800, 6000]),
+        (
+            ["24/01/15", "24/01/16", "24/01/19"],
+            "date_format",
+            "%y/%m/%d",
+            days("2024-01-15", "2024-01-16", "2024-01-19"),
+        ),
+        (
+            ["2007/08", "2008/09", "2009/10"],
+            "date_format",
+            "%Y/%m",
+            days("2007-08", "2008-09", "2009-10"),
+        ),
         (["2.5K", "3K", "7K"], "numeric", "x", [2500, 3000, 7000]),
         (
             ["202311", "202312", "202402"],
@@ -156,6 +180,14 @@ def test_two_readings_name_the_option(routes, cells, option, value, values):
     [
         ["5 März 2024", "7 Mai 2024", "9 Okt 2024"],
         ["2024-01-15 10:00 EST", "2024-01-16 10:00 EST", "2024-01-18 10:00 EST"],
+        ["1 1/2", "2 1/4", "3/4"],
+        ["5'11", "6'1", "5'4"],
+        [
+            "Mon Jan 15 10:00:00 UTC 2024",
+            "Tue Jan 16 10:00:00 UTC 2024",
+            "Wed Jan 17 10:00:00 UTC 2024",
+        ],
+        ["2.1", "3.9", "0.l"],
         ["Jan 5", "Jan 7", "Feb 2"],
         ["1.5K", "2M", "n.a."],
         ["512MB", "2GB", "4GB"],
@@ -273,6 +305,8 @@ def test_pandas_names_and_indexes(url):
         for fit in (fitline.fit, client.fit):
             answer = fit(frame["dose"], frame["y"])
             assert answer.predict(frame[["dose"]]) == answer.predict(pd.Series(X, name="other"))
+            table = {"dose": frame["dose"], "y": frame["y"][::-1]}
+            assert refusal(fit, data=table, target="y").code == "shape_mismatch"
             assert refusal(fit, frame[["dose"]], frame["y"][::-1]).code == "shape_mismatch"
 
 
@@ -284,6 +318,8 @@ def test_a_model_remembers_how_its_columns_were_read(fit):
     close(dated.predict(["01/02/55"]).predictions, [20])
     timed = fitline.fit(["1:00", "2:00", "4:00"], [1, 2, 4], time_unit="hour")
     close(timed.coefficients + timed.predict(["30 min"]).predictions, [1, 0.5])
+    keys = pd.DataFrame({"x": [20241230, 20241231, 20250102], "y": [1, 2, 4]})
+    close(fitline.fit_table(keys, "y").predict(keys).predictions, keys["y"])
     coded = fitline.fit([1, 2, -999, 4], [1, 2, 3, 4], na_values="-999", missing="drop")
     assert refusal(coded.predict, [-999]).code == "missing_value"
     (group,) = fitline.fit_batch(
@@ -317,7 +353,7 @@ def test_a_missing_spelling_is_quoted():
     close(fitline.fit(regions, Y, not_missing="NA").predict(["NA"]).predictions, [7.4])
 
 
-@pytest.mark.parametrize("code", ["-999", "9999", "-99.99", "-9999.0", "1e20"])
+@pytest.mark.parametrize("code", ["-999", "9999", "-99.99", "-9999.0", "1e20", "-3.4028235e+38"])
 def test_sentinels(fit, code):
     content = "x,y\n" + "".join(map("{},{}\n".format, [*X, code, code], [*Y, 8, 9]))
     error = refusal(fit, content)
@@ -397,6 +433,7 @@ def test_refusals_name_the_true_cause(fit):
     assert "over 2,000 categories" in many.detail
     assert refusal(fit, "x,y\n1,2\n2,5\n", predict_weights=[1]).field == "predict_weights"
     assert codes(fit("customer_id,x,y\n17,1,2\n4,2,5\n90,3,4\n8,5,9\n")) == ["possible_id"]
+    assert refusal(fitline.fit, [1.7e12, 1.8e12], [1, 2], date_format="%s").field == "date_format"
     both = fitline.fit({"a": [1, 2] * 3, "b": [1, 2, 3] * 2}, Y, categorical="a,b")
     assert both.terms == ["a=2", "b=2", "b=3"]
 

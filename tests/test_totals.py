@@ -43,6 +43,7 @@ TABLES = {
         *ROWS,
         *("Count,6,6", "Min,12,3.1", "Mean,30.33,7.233", "SD,15.32,3.488", "Max,52,12.2"),
     ],
+    "a rounded mean": [*ROWS, "Average,30.3,7.2"],
     "sum and mean": [*ROWS, "", "Total,182,43.4", "Average,30.3,7.2"],
 }
 
@@ -58,6 +59,20 @@ def test_a_label_in_a_column_of_numbers(fit):
     rows = [f"{year},{y}" for year, y in zip(range(2019, 2025), Y, strict=True)]
     answer = fit("\n".join(["year,y", *rows, "合計,43.4"]))
     assert (answer.statistics.rows, "'合計'" in answer.warnings[0].message) == (6, True)
+
+
+@pytest.mark.parametrize("label", ["All", None])
+def test_a_shuffled_cube(random, label):
+    frame = pd.DataFrame({"site": list("aaabbb"), "kind": list("pqrpqr"), "x": X, "y": Y})
+    margins = [frame.groupby(key, as_index=False)[["x", "y"]].sum() for key in ("site", "kind")]
+    cube = pd.concat([frame, *margins, frame[["x", "y"]].sum().to_frame().T])
+    cube = (cube.fillna(label) if label else cube).sample(frac=1, random_state=3)
+    close(parameters(fitline.fit_table(cube, "y", features="x")), LINE)
+
+
+def test_what_pandas_describes(fit):
+    frame = pd.DataFrame({"x": X, "y": Y})
+    close(parameters(fit(pd.concat([frame, frame.describe()]).to_csv())), LINE)
 
 
 def test_margins_of_a_frame():
@@ -141,6 +156,8 @@ def clean_table(random):
         random.choice(["north", "south", "east", "west"], rows),
         [f"S{k}" for k in range(rows)],
     ][random.integers(4)]
+    if random.random() < 0.3:
+        table["kind"] = list(random.choice(["new", "old", "used"], rows))
     return table if labels is None else {"label": list(labels), **table}
 
 

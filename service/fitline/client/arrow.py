@@ -91,6 +91,7 @@ def stream_of(x: Any, y: Any, weights: Any) -> Stream | None:
 
 
 def table_stream(data: Any) -> Stream | None:
+    frames.refuse_misaligned(data=data)
     labels, values, _ = frames.columns_of(data, "data")
     try:
         columns = {k: arrays.cells_of(each, k, k) for k, each in zip(labels, values, strict=True)}

@@ -75,11 +75,11 @@ def series(fields: Any) -> Any:
     """The fields of a fit, with what only pandas knows of them: an index, and a Series' name."""
     if not isinstance(fields, dict):
         return fields
-    x, y, weights = map(fields.get, ("x", "y", "weights"))
-    if not all(type(each) in (list, type(None)) for each in (x, y, weights)):
+    x, y, weights, data = map(fields.get, ("x", "y", "weights", "data"))
+    if not all(type(each) in (list, type(None)) for each in (x, y, weights, data)):
         from fitline.data.frames import refuse_misaligned
 
-        refuse_misaligned(x=x, y=y, weights=weights)
+        refuse_misaligned(x=x, y=y, weights=weights, data=data)
     name = (
         getattr(x, "name", None)
         if getattr(x, "ndim", 1) == 1 and not hasattr(type(x), "columns")

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitline.data import arrays, frames, names
 from fitline.data.formats import Rules
+from fitline.data.notation import patterns
 from fitline.data.table import Column, Table, one_series
 from fitline.data.type_inference import Wanted, at_a_glance, read_columns
 from fitline.errors import InputError
@@ -94,6 +95,7 @@ def rules_for(features: Sequence[Feature], rules: Rules) -> Rules:
     levels = rules.missing.intersection(level for each in features for level in each.levels)
     return rules._replace(
         date_format=rules.date_format or next(custom, None),
+        tabular=rules.tabular or any(each.style == patterns.DIGITS for each in known),
         time_zone=rules.time_zone or next(local, None),
         not_missing=(*rules.not_missing, *sorted(levels)),
     )

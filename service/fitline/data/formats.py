@@ -40,6 +40,7 @@ SECONDS["year"] = 31_557_600  # 365.25 days
 
 POINT, COMMA = Format("number", decimal="."), Format("number", decimal=",")
 BOOLEAN, DURATION = Format("number", "true/false"), Format("duration")
+LAPS = Format("duration", durations.LAPS)
 ISO, EPOCH = Format("time", patterns.ISO), Format("time", "%s")
 CATEGORY = Format("category")
 NAMED = Format("category", "named")  # by the caller or by its type, so any label will do
@@ -125,7 +126,7 @@ def candidates(decimal: str | None, date_format: str | None) -> tuple[Format, ..
             ISO,
         )
     digits, months, *others = (Format("time", style) for style in patterns.PATTERNS)
-    return digits, months, *written, BOOLEAN, DURATION, *others
+    return digits, months, *written, BOOLEAN, DURATION, LAPS, *others
 
 
 @lru_cache(maxsize=8192)
@@ -137,7 +138,8 @@ def readers_of(shape: str, thousands: str | None, options: tuple[Format, ...]) -
             return numbers.is_flag(shape)
         if format.kind == "number" or format == EPOCH:
             return numbers.template(shape, format.decimal or ".", thousands)
-        return times.template(shape, format.style) if format.style else durations.template(shape)
+        is_duration = format in (DURATION, LAPS)
+        return (durations.template if is_duration else times.template)(shape, format.style)
 
     return frozenset(filter(reads, options))
 
@@ -160,8 +162,8 @@ def _parse(text: Shaped, format: Format, rules: Rules) -> Parsed:
         return Parsed(_without_codes(values, rules), traits)
     if format.style == EPOCH.style:
         return Parsed(times.of_epoch(parse(text, POINT, rules).values), {})
-    if not format.style:
-        return durations.parse(text)
+    if format.style in (DURATION.style, LAPS.style):
+        return durations.parse(text, format.style)
     found = times.parse(text, format.style, format.first_year, rules.time_zone)
     if format.kind == "time":
         return found
@@ -299,7 +301,7 @@ def _categories(name: str, field: str, text: Text, format: Format, rules: Rules)
 @lru_cache(maxsize=8192)
 def is_value(shape: str, rules: Rules) -> bool:
     """Whether a cell of this shape can only be a number, a duration or a time, and no label."""
-    if "0" not in shape or len(shape) > shapes.LONGEST or shape == "0000-00":  # or a season
+    if "0" not in shape or len(shape) > shapes.LONGEST or shape in patterns.SEASONS:
         return False
     for decimal in ".,":
         if number := numbers.template(shape, decimal, rules.thousands):

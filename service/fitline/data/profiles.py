@@ -1,5 +1,6 @@
 """A column profile: how its cells fare in every format that might fit them. Profiles merge."""
 
+import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ class Profile(NamedTuple):
     first: Cell | None
     tallies: dict[Format, Tally]
     first_value: Cell | None = None  # the first cell that cannot be a label
-    timelike: int = 0  # how many cells start like a date or a time
+    valuelike: int = 0  # how many cells are plainly values, whether a format reads them or not
     declared: bool = False  # whether the column's type says that it holds categories
 
     def tally(self, format: Format) -> Tally:
@@ -49,6 +50,7 @@ class Profile(NamedTuple):
         return format in self.tallies and self.tallies[format].first_odd is None
 
 
+SEASON = Format("category", "season")  # tallied only where every cell is one
 NONE = Profile(0, None, {})
 Locate = Callable[[int, str], Cell]  # from a cell's index and text
 
@@ -94,32 +96,37 @@ def _of_text(text: Shaped, tried: frozenset[Format], rules: Rules, locate: Locat
             tallies[format] = Tally(
                 filled - len(odd), at(int(odd[0])) if len(odd) else None, traits, checksum
             )
-    if "0000-00" in present and ISO in tallies:
-        seasons = {_is_season(cell) for cell in text.cells if cell}
-        traits = tallies[ISO].traits | {"season": frozenset(seasons)}
-        tallies[ISO] = tallies[ISO]._replace(traits=traits)
+    if set(present) & set(patterns.SEASONS) and all(_is_season(c) for c in text.cells if c):
+        tallies[SEASON] = Tally(filled, None, {})
     return Profile(
         filled,
         first(bool),
         tallies,
         first(lambda shape: formats.is_value(shape, rules)),
-        count(_is_timelike),
+        count(_is_valuelike),
     )
 
 
-def _is_timelike(shape: str) -> bool:
-    return "0" in shape and bool(patterns.TIMELIKE.match(shape))
+def _is_valuelike(shape: str) -> bool:
+    return "0" in shape and bool(patterns.VALUELIKE.match(shape))
 
 
 def _is_season(cell: str) -> bool:
     """Such as 2008-09: a year, and the end of the next."""
-    return shapes.shape_of(cell) == "0000-00" and (int(cell[:4]) + 1) % 100 == int(cell[5:])
+    return shapes.shape_of(cell) in patterns.SEASONS and (int(cell[:4]) + 1) % 100 == int(cell[5:])
 
 
 def _doubts(text: Shaped, values: np.ndarray, format: Format) -> Traits:
     """What may tell against a format that fits every cell."""
     if format == EPOCH:  # from 1973 on. Smaller numbers are seldom times
         return {"recent": frozenset([not (values < np.datetime64(10**8, "s")).any()])}
+    if format == DURATION and all(re.fullmatch("0+:00", each) for each in text.shapes if each):
+        left, right = np.divmod(values[~np.isnan(values)] // 60, 60)  # 1:20 or 60:40
+        return {
+            "ratio": frozenset(
+                [bool(((left == 1) & (right > 0)).all() or (left + right == 100).all())]
+            )
+        }
     if format.style == patterns.MONTH_DIGITS:
         return {"calendar_year": frozenset(cell[:4] for cell in text.cells if cell)}
     pointed = [shape for shape in text.shapes if "." in shape]
@@ -185,7 +192,7 @@ def merge(parts: Sequence[Profile]) -> Profile:
         earliest(part.first for part in parts),
         tallies,
         earliest(part.first_value for part in parts),
-        sum(part.timelike for part in parts),
+        sum(part.valuelike for part in parts),
         any(part.declared for part in parts),
     )
 

@@ -56,6 +56,8 @@ def infer(column: Wanted, seen: Profile, rules: Rules, mark: Callable[[], str] =
     options = formats.candidates(rules.decimal, rules.date_format)
     options = tuple(each for each in options if each.kind in _KINDS[column.kind])
     fitting = [each for each in options if seen.fits(each) and _plausible(column, seen, each)]
+    if len(fitting) > 1:  # 2024 Jan is a month, though it could be a number with a name
+        fitting = [f for f in fitting if not any(seen.tally(f).trait("suffix"))] or fitting
     if not fitting:
         if column.kind is None and _are_labels(seen):
             return formats.CATEGORY
@@ -63,7 +65,13 @@ def infer(column: Wanted, seen: Profile, rules: Rules, mark: Callable[[], str] =
     if fitting[0].kind == "time":
         return _time(column, seen, [each for each in fitting if each.kind == "time"], rules)
     if fitting[0].kind == "duration" or (DURATION in fitting and _lasts(column, seen, rules)):
-        format = fitting[0] if fitting[0].kind == "duration" else DURATION
+        spelt = [f for f in fitting if f.kind == "duration"]
+        format = next(
+            (f for f in spelt if column.known and f.style == column.known.style), spelt[0]
+        )
+        if column.kind is None and seen.tally(format).trait("ratio") == {True}:
+            remedy = "For times, name the column in numeric"
+            raise _ambiguous(column, seen, "may be times or ratios", "numeric", remedy)
         return _in_fits_unit(column, replace(format, unit=rules.time_unit or "second"))
     if fitting[0] == BOOLEAN:
         return BOOLEAN
@@ -71,9 +79,16 @@ def infer(column: Wanted, seen: Profile, rules: Rules, mark: Callable[[], str] =
 
 
 def _plausible(column: Wanted, seen: Profile, format: Format) -> bool:
-    """Digits alone fit some formats of time, but are numbers unless more speaks for a time."""
+    """Some formats fit by chance, such as a time that is digits alone. They need more to go by."""
     tally = seen.tally(format)
-    if column.kind == "time" or tally.trait("typed"):
+    if tally.trait("typed") or (column.known and column.known.style == format.style):
+        return True
+    if format.style == patterns.SLASHED_YEAR_FIRST:  # it is rare, so it must span fewer years
+        rivals = [
+            each for other, each in seen.tallies.items() if other != format and seen.fits(other)
+        ]
+        return all(len(tally.trait("year")) < len(each.trait("year")) for each in rivals)
+    if column.kind == "time":
         return True
     if format.style == patterns.MONTH_DIGITS:
         return len(tally.trait("calendar_year")) > 1
@@ -82,12 +97,12 @@ def _plausible(column: Wanted, seen: Profile, format: Format) -> bool:
 
 def _are_labels(seen: Profile) -> bool:
     """A few labels may look like numbers, as 3B does beside 4A. Most may not."""
-    if seen.tally(ISO).trait("season") == {True}:
+    if seen.fits(profiles.SEASON):
         return True
     most = max(
         (tally.fits for format, tally in seen.tallies.items() if format != BOOLEAN), default=0
     )
-    return seen.first_value is None and max(most, seen.timelike) <= seen.filled / 2
+    return seen.first_value is None and max(most, seen.valuelike) <= seen.filled / 2
 
 
 def _lasts(column: Wanted, seen: Profile, rules: Rules) -> bool:
@@ -112,7 +127,7 @@ def _time(column: Wanted, seen: Profile, fitting: list[Format], rules: Rules) ->
     format = ISO if typed else (spelt or fitting)[0]
     tally = seen.tallies[format]
     if not (rules.date_format or (column.known and spelt)) and (
-        doubt := _doubt_of_time(format, tally, [seen.tallies[each] for each in fitting])
+        doubt := _doubt_of_time(format, seen, [seen.tallies[each] for each in fitting])
     ):
         raise _ambiguous(column, seen, doubt[0], "date_format", doubt[1])
 
@@ -135,12 +150,13 @@ def _time(column: Wanted, seen: Profile, fitting: list[Format], rules: Rules) ->
     )
 
 
-def _doubt_of_time(format: Format, tally: Tally, rivals: list[Tally]) -> tuple[str, str] | None:
+def _doubt_of_time(format: Format, seen: Profile, rivals: list[Tally]) -> tuple[str, str] | None:
+    tally = seen.tallies[format]
     if any(rival.checksum != tally.checksum for rival in rivals):
         doubt = "can be read with the day, month and year in two orders"
         return doubt, f"{_SET_DATE_FORMAT} %d/%m/%Y or %m/%d/%Y"
-    if tally.trait("season") == {True}:
-        return "may be months or seasons", "For months, set date_format to %Y-%m"
+    if seen.fits(profiles.SEASON):
+        return "may be months or seasons", "For months, set date_format, such as %Y-%m"
     if format.style == patterns.MONTH_DIGITS:
         return "may be months or numbers", "Set date_format to %Y%m, or name the column in numeric"
     years = tally.trait("year")
@@ -168,7 +184,7 @@ def _number(
     if column.kind is None and suffixes and all(suffixes):
         if unit is None and not seen.first_value and not _has_fraction(seen):
             return formats.CATEGORY  # such as 3A and 4C
-        if len(suffixes) == 1:
+        if len(suffixes) == 1 and not min(suffixes).startswith(" "):
             doubt = "may be numbers or labels"
             scale = " (K, M and B are then thousands, millions and billions)" * (not unit)
             raise _ambiguous(column, seen, doubt, "numeric", f"Name the column in numeric{scale}")
@@ -226,8 +242,8 @@ def _odd_cell(column: Wanted, seen: Profile, options: Sequence[Format]) -> Input
     what = {"time": "a date", "duration": "a duration"}.get(format.kind, "a number")
     remedies = ["Correct it", "list it in na_values if it means missing"]
     cell, problem = tally.first_odd, f"is not {what}"
-    if column.kind is None and seen.timelike > max(tally.fits, seen.filled / 2) and not tally.fits:
-        problem, remedies = "is a date or time in no known format", ["Set date_format"]
+    if column.kind is None and seen.valuelike > max(tally.fits, seen.filled / 2) and not tally.fits:
+        problem, remedies = "is a value in no known format", ["Write it plainly", "set date_format"]
     elif column.kind is None and seen.first_value and tally.fits * 2 < seen.filled:
         cell, problem = seen.first_value, f"is {what} in a column of words"
     elif tally.fits:

@@ -124,7 +124,7 @@ def _as_number(label: str) -> Decimal | str:
     try:
         return number if (number := Decimal(label)).is_finite() else label
     except InvalidOperation:
-        return label
+        return label.removesuffix(" 00:00:00")
 
 
 def _level_codes(table: Table, column: Column, levels: Sequence[str]) -> NDArray[np.int64]:

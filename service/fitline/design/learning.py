@@ -78,8 +78,8 @@ def _merge(parts: Sequence[tuple[int, list[Domain]]]) -> tuple[int, list[Domain]
 def learn(dataset: Dataset, options: Options, every_row: bool = False) -> Design:
     """From the first rows where they are enough to go by, unless `every_row` is asked for."""
     table, degree = dataset.first, options.degree
-    if options.time_unit:
-        _require_times(table)
+    if options.time_unit or options.date_format == formats.EPOCH.style:
+        _require_times(table, options)
     if len(table.offsets) > 2:
         _require_alike(table, degree)
     rows, domains = table.length, tuple([_domain(column, degree) for column in table.features])
@@ -153,7 +153,12 @@ def _require_alike(table: Table, degree: int) -> None:
         raise NotStackable(alike)
 
 
-def _require_times(table: Table) -> None:
+def _require_times(table: Table, options: Options) -> None:
+    if options.date_format == formats.EPOCH.style and table.numeric:
+        detail = (
+            "date_format is %s, but no feature holds seconds since 1970. Are they milliseconds?"
+        )
+        raise InputError("invalid_option", detail, "date_format")
     if not any(each.format and each.format.kind in ("time", "duration") for each in table.columns):
         detail = (
             "time_unit has no effect, since no column holds times or durations. "

@@ -25,6 +25,6 @@ def warm_up() -> None:
     _fit(twins, y, weights=x - 1, method="gradient_descent")
     _fit(x, y, method="gradient_descent", learning_rate=0.01, max_iterations=2, l1=0.1)
     _fit(data={"x": x, "y": y}, target="y")
-    _fit(x.astype("M8[D]"), y, loss="huber")
+    _fit(x.astype("M8[D]").astype(str).tolist(), y, loss="huber")
     many = np.arange(100_000.0)
     _fit(many, np.sin(many))

@@ -18,7 +18,7 @@ Row = Sequence[str]
 MOST_HEADINGS = 5  # rows under the header, such as units, question text and tickers
 _NUMBER = re.compile(r"\W*\d[\d\WeETZ]*")
 _RULE = re.compile(r"[-|:+= ]*(?:---|===)[-|:+= ]*|```\w*")
-_UNIT = re.compile(r"\[.*\]|\(\D.*\)|[%‰€$£]|°[CF]?")
+_UNIT = re.compile(r"\[.*\]|\(\D.*\)|[%‰€$£]|°[CF]?|1/[a-zA-Z]+|(?:[cmk]?m|ft)\^?[23]")
 
 
 def filled(row: Row) -> list[str]:
@@ -134,7 +134,7 @@ class _Body:
         """Whether a row under the header has words, and no number, where the data has numbers."""
         cells = self.numbers_in(row)
         words = sum(map(_is_heading, cells))
-        if not words or any(map(is_number, cells)):
+        if not words or self.width == 1 or any(map(is_number, cells)):
             return False
         # One word beside a label is a row of the data with a bad cell.
         labels = [cell for k, cell in enumerate(row) if k not in self.numeric and cell.strip(SPACE)]

@@ -27,11 +27,13 @@ _HALF = r"(?: ?(?i:[ap]\.?m\.?))"
 # Each grammar, and the seconds in a unit of each of its groups.
 _GRAMMARS = [
     (r"(?:(0+) days?,? \+?)?(0+):(00)(?::(00(?:[.,]0+)?))?" + _HALF + "?", (86_400, 3600, 60, 1)),
-    (r"(0+):(00[.,]0+)", (60, 1)),
+    (r"(0+)h(00)", (3600, 60)),
     (r"(00?)" + _HALF, (3600,)),
     (_ISO, (604_800, 86_400, 3600, 60, 1)),
     ("".join(f"(?:({_AMOUNT}) ?(?:{words}),? ?)?" for words in _WORDS.values()), tuple(_WORDS)),
 ]
+LAPS = "m:ss"  # the style of a column with times such as 4:35.2, where 4:30 is no clock time
+_LAP_GRAMMARS = [(r"(?:(0+):)?(0+):(00(?:[.,]0+)?)", (3600, 60, 1))]
 
 
 class Template(NamedTuple):
@@ -40,9 +42,9 @@ class Template(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def template(shape: str) -> Template | None:
+def template(shape: str, style: str = "") -> Template | None:
     negative = shape.startswith("-")
-    for pattern, units in _GRAMMARS:
+    for pattern, units in _LAP_GRAMMARS if style else _GRAMMARS:
         if not (found := re.compile(pattern).fullmatch(shape, negative)) or not found.lastindex:
             continue
         half = re.search(_HALF + "$", shape)
@@ -68,6 +70,6 @@ def _seconds(cell: str, each: Template | None) -> float:
     return total if each.noon is None else total % 43_200 + each.noon
 
 
-def parse(text: Shaped) -> Parsed:
-    templates = list(map(template, text.shapes))
+def parse(text: Shaped, style: str) -> Parsed:
+    templates = [template(shape, style) for shape in text.shapes]
     return Parsed(np.array([_seconds(*pair) for pair in text.each(templates)], float), {})

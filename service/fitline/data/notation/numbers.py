@@ -11,7 +11,7 @@ from fitline.data.cells import EXACT
 from fitline.data.notation.shapes import Parsed, Shaped, Traits
 
 _SIGN = "[$¢£¥֏؋৳฿៛\u20a0-\u20c0＄￠￡￥￦]"
-CURRENCY = f"(?:US|[RAC])?{_SIGN}|USD|EUR|GBP|CHF|JPY|kr\\.?|zł"
+CURRENCY = f"(?:US|[RAC])?{_SIGN}|USD|EUR|GBP|CHF|JPY|kr\\.?|Rs\\.?|zł"
 _LETTER = r"[^\W\d_]"
 # These are units even where they touch their number. Other letters there may be part of a label.
 _UNITS = (
@@ -19,11 +19,12 @@ _UNITS = (
     "|[kKMGT]i?B|[kM]Wh?|min|secs?|hrs?|h|ft|lbs?|oz|mph|rpm|ppm|px"
 )
 _NUMBER = re.compile(
-    rf"(?P<before>[-+(]?) ?(?P<currency>{CURRENCY})? ?(?P<inside>[-+(]?) ?"
+    rf"(?P<before>[-+(]?) ?(?P<currency>{CURRENCY}|%)? ?(?P<inside>[-+(]?) ?"
     r"(?P<digits>(?:[0.,][0.,' ]*)?[0.,])(?P<exponent>[eE][-+]?0+)?"
     rf"(?P<scale>[kKMB]|bn|mn)?(?P<close>\)?)"
-    rf"(?: ?(?P<unit>{_UNITS})| (?P<word>{_LETTER}(?:{_LETTER}|[/²³]){{0,7}})"
-    rf"|(?!st|nd|rd|th|[ap]m|[AP]M)(?P<letters>{_LETTER}{{1,4}}))?(?P<after>[-)]?)"
+    rf"(?: ?(?P<unit>(?:{_UNITS})?/{_LETTER}+|{_UNITS})"
+    rf"| (?P<word>{_LETTER}(?:{_LETTER}|[/²³]){{0,11}}(?: {_LETTER}{{1,3}})?)"
+    rf"|(?!st|nd|rd|th|[ap]m|[AP]M)(?P<letters>{_LETTER}{{1,4}}))?(?P<after>--|[-)]?)"
 )
 _PLAIN = re.compile(r"[-+]?(?:(?:0+\.?0*|\.0+)(?:e[-+]?0+)?|inf|infinity)", re.IGNORECASE)
 _ACCOUNTANTS_ZERO = re.compile(f"{_SIGN} *-|- *{_SIGN}")
@@ -38,7 +39,7 @@ class Template(NamedTuple):
     sign: str = ""
     power: int = 0  # of ten, from a percent sign or a scale such as K
     unit: str = ""
-    suffix: str = ""  # letters that touch the digits, and may make a label of them, as in 3B
+    suffix: str = ""  # letters that may make a label of the digits, as in 3B
     grouped: bool = False  # whether it has thousands marks
     plain: bool = False  # whether it is digits, a decimal mark and an exponent alone
 
@@ -59,6 +60,12 @@ def template(shape: str, decimal: str, thousands: str | None) -> Template | None
     if marks:  # groups of three, or India's groups of two
         whole += f"|0{{1,3}}(?:[{marks}]000)+" + "|00?(?:,00)+,000" * ("," in marks)
     signs = "".join(found.group("before", "inside", "close", "after"))
+    if found["digits"].endswith(decimal):
+        if found["letters"]:  # a typo, as in 0.l
+            return None
+        signs = (
+            signs.removesuffix(found["after"]) if "-" in found["after"] else signs
+        )  # 5,- is 5.00
     if not re.fullmatch(f"(?:{whole})(?:[{decimal}]0*)?", found["digits"]):
         return None
     if signs not in ("", "+", "-", "()"):
@@ -70,6 +77,12 @@ def template(shape: str, decimal: str, thousands: str | None) -> Template | None
         scale, unit, letters = "", scale + unit + letters, ""
         if not re.fullmatch(_UNITS, unit):
             letters = unit
+    if currency == "%":  # as Turkish writes it
+        currency, unit = "", currency
+    if len(word) > 3:
+        word = word.removesuffix("s")
+    # A name after a number may make a label, as in "1 Poor" and "7 Up".
+    letters = letters or f" {word}" * (len(word) > 1 and word.istitle())
     return Template(
         slice(found.start("digits"), max(found.end("digits"), found.end("exponent"))),
         "-" * (signs in ("-", "()")),

@@ -11,12 +11,14 @@ _FULL_YEAR, _NAME = "(?P<year>0000)", r"(?P<name>[a-z]{3,9})\.?"
 _OFFSET = "(?P<sign>[-+])(?P<zone_hours>00):?(?P<zone_minutes>00)?"
 _ZONE = rf" ?(?P<utc>z|utc|gmt)?(?:{_OFFSET})?(?:\[(?P<zone>[-+:/\w]+)\])?"
 _CLOCK = (
-    "(?:(?:t|,? +)(?P<hour>00?):?(?P<minute>00)(?::?(?P<second>00)(?:[.,](?P<fraction>0+))?)?"
+    "(?:(?:t|:|,? +)(?P<hour>00?):?(?P<minute>00)(?::?(?P<second>00)(?:[.,](?P<fraction>0+))?)?"
     rf" ?(?P<half>[ap]\.?m\.?)?{_ZONE})?"
 )
 
 ISO = "ISO 8601"
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day/month/year", "month/day/year", "yy-mm-dd"
+SLASHED_YEAR_FIRST = "yy/mm/dd"
+SEASONS = ("0000-00", "0000/00")  # shapes that may be a month, or a season such as 2008-09
 DIGITS, MONTH_DIGITS, SHORT_MONTH = "yyyymmdd", "yyyymm", "month-yy"
 _DATES = {
     ISO: f"{_FULL_YEAR}(?:-|(?=0000t))(?P<month>00)(?:-?(?P<day>00))?(?<!0000-0000)",
@@ -24,13 +26,14 @@ _DATES = {
     DAY_FIRST: rf"{_DAY}(?:[-/]|\. ?){_MONTH}(?:[-/]|\. ?){_YEAR}",
     MONTH_FIRST: f"{_MONTH}[-/]{_DAY}[-/]{_YEAR}",  # nobody writes month.day.year
     YEAR_FIRST: "(?P<year>00)-(?P<month>00)-(?P<day>00)",
+    SLASHED_YEAR_FIRST: "(?P<year>00)/(?P<month>00)/(?P<day>00)",
     "day month year": rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME}[-/, ]*{_YEAR}",
     "month day, year": f"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:st|nd|rd|th)?[-/, ]+{_YEAR}",
     "year month day": f"{_FULL_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",
 }
 _DIGITS = {
     DIGITS: f"{_FULL_YEAR}(?P<month>00)(?P<day>00)"
-    "(?:[ _]?(?P<hour>00)(?P<minute>00)(?P<second>00)?)?",
+    r"(?:[ _]?(?P<hour>00)(?:(?P<minute>00)(?P<second>00)?)?)?(?:\.0)?",
     MONTH_DIGITS: f"{_FULL_YEAR}(?P<month>00)",
 }
 _PERIODS = {
@@ -40,13 +43,17 @@ _PERIODS = {
     "month/year": f"{_MONTH}[-/]{_FULL_YEAR}",
     "year quarter": f"{_FULL_YEAR}[-/ :.]?q(?P<quarter>0)",
     "quarter year": f"q(?P<quarter>0)[-/ ']+{_YEAR}",
+    "quarter, Q, year": f"(?P<quarter>0)q ?{_YEAR}",
     "year week": f"{_FULL_YEAR}[- ]?w(?P<week>00?)(?:-(?P<weekday>0))?",
 }
 PATTERNS = _DIGITS | {style: pattern + _CLOCK for style, pattern in _DATES.items()} | _PERIODS
 
-# Text that starts like a date or a time. If no pattern reads it, it is still no category.
-TIMELIKE = re.compile(
-    r"(?!.*0 ?(?:-|to) ?00?:00)(?:[^\W\d]{2,9}\.?,? )?"
+# Text that is plainly a date, a time or a quantity. If no grammar reads it, it is still no label.
+VALUELIKE = re.compile(
+    r"(?!.*0 ?(?:-|to) ?00?:00).*00:00:00|0000[- ]?h0$"
+    r"|(?:0+ )?0+/0+(?<!0000/00)(?<!0000/0000)$|0+' ?0+"
+    r"|[-+]?0+[.,]0+ ?(?:d[-+]0|[x×*] ?00|° ?[nsew]$)"
+    r"|(?!.*0 ?(?:-|to) ?00?:00)(?:[^\W\d]{2,9}\.?,? )?"
     r"(?:0000[-/.]00?[-/.]00?|00?[-/.]00?[-/.]0000|00?:00|00?\.? [^\W\d]{3,10}\.? 0000)(?!0)"
     r"|(?:00?[- ](?:{0})[a-z]*|(?:{0})[a-z]*\.? 00?)$".replace(
         "{0}", "jan|feb|mar(?![^c])|apr|may|jun|jul|aug|sep|oct|nov|dec"

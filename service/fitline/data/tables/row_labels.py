@@ -1,7 +1,7 @@
 """How far each row's label stands out from the table's others. No label's meaning is known here."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,14 @@ class Labels(NamedTuple):
 
     def oddness(self) -> NDArray[np.int64]:
         return np.max([self.least, *(_oddness(column.tolist()) for column in self.columns)], axis=0)
+
+    def crossings(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+        """Codes for each column of labels, and for the others together, where those repeat."""
+        codes = [factorise(column.tolist())[1] for column in self.columns if len(self.columns) > 1]
+        for k, own in enumerate(codes):
+            keys = np.unique(np.delete(codes, k, 0), axis=1, return_inverse=True)[1].ravel()
+            if 3 * (keys.max() + 1) <= len(keys) + 2:
+                yield own, keys
 
     def are_apart(self, rows: NDArray[np.int64]) -> bool:
         """Whether these rows share a label that no other row has, as in Men, Women, All."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from fitline.data import formats, profiles
 from fitline.data.cells import Cells, Text, Zoned, as_text
-from fitline.data.files.header import is_near_number
 from fitline.data.files.reader import Frame, Reader, skipped
 from fitline.data.formats import COMMA, POINT, Rules
 from fitline.data.profiles import Cell, Profile
@@ -141,7 +140,7 @@ def _numbers_and_labels(
             if position == 0:  # where a label would stand
                 least = np.maximum(least, ODD * np.isnan(values))
         for row, cell in others.items():
-            if any(map(str.isalpha, cell)) and not (is_near_number(cell) and " " not in cell):
+            if any(map(str.isalpha, cell)) and (" " in cell or not any(map(str.isdigit, cell))):
                 least[row], words[row] = WORD, cell
     return rows, np.reshape(numbers, (len(numbers), len(rows))).T, Labels([*labels, words], least)
 

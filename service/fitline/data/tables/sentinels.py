@@ -12,25 +12,12 @@ from fitline.data.table import title
 from fitline.errors import InputError
 
 _REPEATED = [float(digit * count) for digit in "987" for count in range(2, 10)]
-_NINES = [round(10.0**whole - 10.0**-tail, tail) for whole in range(2, 7) for tail in (1, 2, 3)]
-_LIMITS = [
-    32_767,
-    32_768,
-    65_535,
-    2**31 - 1,
-    2**31,
-    1e20,
-    1e30,
-    1e36,
-    1e38,
-    9.96921e36,
-    3.4028234663852886e38,
-]
-_SIZES = [*_REPEATED, *_NINES, *_LIMITS, 999.25, 998, 9998, 9.9e37, 9.91e37]
-_SIZES += [
-    float(np.float32(size)) for size in _SIZES if size % 1 or size > 1e10
-]  # as files hold them
-_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9])
+_NINES = [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 99999.9, 999.25]
+_OTHERS = [997, 998, 9997, 9998, 6999, 7999, 32_767, 65_535, 2**31 - 1]
+_HUGE = [1e20, 1e30, 1e36, 1e38, 9.96921e36, 9.9e37, 9.91e37, 3.4028235e38, 3.402823e38, 3.4e38]
+_AS_FLOAT32 = np.array([*_NINES, *_HUGE], np.float32).tolist()  # as many files hold them
+_SIZES = [*_REPEATED, *_NINES, *_OTHERS, *_HUGE, *_AS_FLOAT32]
+_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -32_768, -(2**31)])
 
 
 class Range(NamedTuple):

@@ -19,11 +19,11 @@ Integers = NDArray[np.int64]
 # The odds that a sum needs, by its label from ABSENT to WORD. tests/test_totals.py measures how
 # seldom clean tables reach them. An ordinary or absent label can only make a row doubtful.
 NEEDED = np.array([20, 1e6, 10, 3, 3])
-SMALL_PENALTY = np.array([np.inf, np.inf, 150, 300, 2])  # for a row no larger than the others
-UNMATCHED_PENALTY = 10
+SMALL_PENALTY = np.array([np.inf, np.inf, 150, 300, 4])  # for a row no larger than the others
+UNMATCHED_PENALTY = 30
 # Of a total's columns, the share that match to the last digit, within rounding, and not at all.
 EXACT, ROUNDED, UNMATCHED = 0.4, 0.2, 0.5
-BLOCK = 8  # the most rows in a block of statistics at the table's foot or head
+BLOCK = 10  # the most rows in a block of statistics at the table's foot or head
 LEVELS = 6  # of subtotals, and blocks of statistics
 
 
@@ -117,6 +117,7 @@ class _Numbers:
                 if len(rows := np.flatnonzero(matched.any(axis=1))):
                     gain = matched[rows] * share / self._chance(expected[rows], slack[rows])
                     odds[rows] = np.fmax(odds[rows], gain)
+        by_mean *= np.where(printed < self.unit, 20, 1)  # an ordinary value has no more digits
         best, filled = np.fmax(by_sum, by_mean), np.isfinite(own) & (counts > 0)
         telling = (best > 1).sum(axis=1)
         enough = telling >= np.minimum(least, filled.sum(axis=1)).clip(1)
@@ -218,11 +219,35 @@ def _subtotals(
     return None
 
 
+def _margins(values: Floats, labels: Labels) -> Totals | None:
+    """Rows that share a label, and each total the rows with their other labels, as in ROLLUP."""
+    for own, keys in labels.crossings():
+        order = np.argsort(keys, kind="stable")
+        keys, own = keys[order], own[order]
+        claims = Claims(
+            np.arange(len(keys)), keys.searchsorted(keys), keys.searchsorted(keys, "right")
+        )
+        found = _judged(_Numbers(values[order]), claims, np.full(len(keys), 2))
+        sizes = claims.stop - claims.start - 1
+        for label in np.unique(own[(found.odds > 1) & (sizes > 1)])[:20].tolist():
+            rows = np.flatnonzero((own == label) & (sizes > 0) & (found.odds > 0))
+            telling = rows[sizes[rows] > 1]
+            needed = (
+                100
+                * NEEDED[NEUTRAL]
+                * (1 if found.large[telling].all() else SMALL_PENALTY[NEUTRAL])
+            )
+            every = len(telling) > 1 and len(rows) >= 0.8 * ((own == label) & (sizes > 0)).sum()
+            if every and np.log(found.odds[telling] / 2).sum() >= np.log(needed):
+                return Totals(np.sort(order[rows]))
+    return None
+
+
 def _statistics(values: Floats) -> Floats:
     """What a block under a table may hold beside its sum and mean."""
     count, spread = np.isfinite(values).sum(axis=0), np.nanstd(values, axis=0)
     sample, mean = spread * np.sqrt(count / (count - 1)), np.nanmean(values, axis=0)
-    low, middle, high = np.nanpercentile(values, [0, 50, 100], axis=0)
+    low, *middles, high = np.nanpercentile(values, [0, 25, 50, 75, 100], axis=0)
     spreads = [
         spread,
         sample,
@@ -231,7 +256,7 @@ def _statistics(values: Floats) -> Floats:
         sample / mean,
         100 * sample / mean,
     ]
-    return np.array([count, mean * count, mean, low, middle, high, high - low, *spreads])
+    return np.array([count, mean * count, mean, low, *middles, high, high - low, *spreads])
 
 
 def _block(numbers: _Numbers, oddness: Integers, row: int, start: int, stop: int) -> Integers:
@@ -241,7 +266,7 @@ def _block(numbers: _Numbers, oddness: Integers, row: int, start: int, stop: int
         own = numbers.values[others]
         gaps = np.abs(_statistics(numbers.values[start:stop])[:, None] - own)
         matched = (gaps <= _resolution(own) / 2 + 0.001 * np.abs(own)).sum(axis=2).max(axis=0)
-        explained = (2 * matched > np.isfinite(own).sum(axis=1)) & (oddness[others] >= NEUTRAL)
+        explained = 2 * matched > np.isfinite(own).sum(axis=1)
         others = others[explained | (oddness[others] == WORD)]
     return np.append(others, row)
 
@@ -283,26 +308,32 @@ def _stale(numbers: _Numbers, oddness: Integers) -> Totals | None:
     own = numbers.values[last]
     ratios = (own / (numbers.sums[last]))[np.isfinite(own)]
     largest = np.fmax.reduce(np.abs(numbers.values[:last]), 0)[np.isfinite(own)]
-    if last < 6 or len(ratios) < 2 or oddness[last] < NEUTRAL or oddness[last] == WORD:
+    if last < 5 or len(ratios) < 2 or oddness[last] < NEUTRAL or oddness[last] == WORD:
         return None
-    near = (np.abs(ratios - 1) < 0.2) & (np.abs(own[np.isfinite(own)]) > 3 * largest)
+    near = (np.abs(ratios - 1) < 0.2) & (np.abs(own[np.isfinite(own)]) > 2.5 * largest)
     positive = not (numbers.values < 0).any()
     return Totals(np.array([last]), doubtful=True) if near.all() and positive else None
+
+
+def _judged(numbers: _Numbers, claims: Claims, least: Integers) -> Verdicts:
+    pieces = []
+    for start in range(0, len(least), 2000):
+        work.check()
+        piece = slice(start, start + 2000)
+        pieces.append(numbers.judge(Claims(*(each[piece] for each in claims)), least[piece]))
+    return Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _level(values: Floats, labels: Labels) -> Totals | None:
     numbers, oddness = _Numbers(values), labels.oddness()
     claims, is_whole = _claims(numbers, oddness)
-    pieces = []
-    for start in range(0, len(claims.row), 2000):
-        work.check()
-        piece = Claims(*(each[start : start + 2000] for each in claims))
-        pieces.append(numbers.judge(piece, np.where(oddness[piece.row] == WORD, 1, 2)))
-    found = Verdicts(*map(np.concatenate, zip(*pieces, strict=True)))
+    found = _judged(numbers, claims, np.where(oddness[claims.row] == WORD, 1, 2))
     if not found.odds.any():
-        return _stale(numbers, oddness)
-    return _subtotals(numbers, labels, oddness, claims, found) or _single(
-        numbers, oddness, claims, is_whole, found
+        return _margins(values, labels) or _stale(numbers, oddness)
+    return (
+        _subtotals(numbers, labels, oddness, claims, found)
+        or _margins(values, labels)
+        or _single(numbers, oddness, claims, is_whole, found)
     )
 
 
