@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 import fitline
 from fitline.core.compiled import KERNELS
+from fitline.data.files import text
+from fitline.data.tables import source
 from fitline.pipeline.warming import warm_up
 from tests.support import serving
 
@@ -59,6 +61,13 @@ def fit(tmp_path):
         return fitline.fit_table(tmp_path / "data", target, **options)
 
     return fit
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """So that a small text file takes the way of a large one."""
+    monkeypatch.setattr(text, "BLOCK", 2**15)
+    monkeypatch.setattr(source, "SMALL_FILE", 0)
 
 
 @pytest.fixture

@@ -47,7 +47,8 @@ def check(case, answer):
         assert case["or_asks_for"] in answer["detail"]
         return
     assert answer.get("status", 200) == case.get("status", 200), answer
-    matches(answer, case["expect"], case.get("digits", 10))
+    by_term = {row["term"]: row for row in answer.get("inference") or ()}
+    matches(answer | {"by_term": by_term}, case["expect"], case.get("digits", 10))
     assert set(case.get("warnings", [])) <= {each["code"] for each in answer.get("warnings", [])}
 
 

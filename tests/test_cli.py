@@ -87,7 +87,7 @@ def test_flags_reach_the_fit(run):
     [
         (("fit", "absent.csv", "--target", "y"), "No file matches"),
         (("fit", SAMPLE, "--target", "extension"), "Did you mean 'extension_mm'"),
-        (("fit", SAMPLE), "--target"),
+        (("fit", SAMPLE), "target is required"),
         ((*FIT, "--degree", "two"), "degree should be"),
         ((*FIT, "--target", "load_kg"), "--target is given twice"),
         ((*FIT, "--alpha", "1"), "No such option"),

@@ -16,7 +16,7 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "openapi.md", *sorted(ROOT.glob("docs/*.md"))]
 MANUAL = (ROOT / "openapi.md").read_text(encoding="utf-8")
-OPAQUE = {"Model", "Feature", "Format", "Vectors", "Uncertainty"}
+OPAQUE = {"Model", "Feature", "Format", "Vectors", "Uncertainty", "Learned", "FixedEffects"}
 
 
 def named(text):

@@ -95,6 +95,11 @@ def no_model() -> InputError:
     return InputError("invalid_model", detail, "model")
 
 
+def invalid_model(reason: str) -> InputError:
+    detail = f"The model cannot be used: {reason}. Send the `model` of a fit's answer, unchanged."
+    return InputError("invalid_model", detail, "model")
+
+
 def quote(text: Any, width: int = 40) -> str:
     """Show a user's name or cell in a message: short, on one line, with control codes escaped."""
     text = str(text)

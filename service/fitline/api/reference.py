@@ -85,10 +85,13 @@ def _parameters(kind: type[BaseModel], may_require: bool) -> list[dict[str, Any]
     schema, found = kind.model_json_schema(), []
     for name, field in schema["properties"].items():
         text = field.pop("description", "")
-        if "default" in field and (default := field.pop("default")) not in (None, []):
+        if "default" in field and (default := field.pop("default")) not in (None, [], {}):
             text += f" Default: `{default}`."
         required = may_require and name in schema.get("required", ())
-        shape = field["anyOf"][0] if "anyOf" in field else field  # a query has no null
+        kinds = [each for each in field.get("anyOf", [field]) if each.get("type") != "null"]
+        shape = kinds[0] if len(kinds) == 1 else {"type": "string"}  # a query has no null
+        if shape.get("type") == "object":
+            shape = {"type": "array", "items": {"type": "string"}}
         found.append(
             {
                 "name": name,
@@ -98,7 +101,7 @@ def _parameters(kind: type[BaseModel], may_require: bool) -> list[dict[str, Any]
                 "schema": shape,
             }
         )
-        if required:
+        if required or name == "target":
             found[-1]["example"] = "y"
     return found
 

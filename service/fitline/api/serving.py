@@ -33,14 +33,16 @@ FIELDS = {
     for name, field in kind.model_fields.items()
 }
 REPEATABLE = {
-    name for name, field in FIELDS.items() if typing.get_origin(field.annotation) is tuple
+    name for name, field in FIELDS.items() if typing.get_origin(field.annotation) in (tuple, dict)
 }
 
 
 def has_file(request: Request) -> bool:
     """For the routes that take either JSON or a file."""
     query = request.query_params
-    return "target" in query or "group_by" in query or not Body(request).is_json
+    return (
+        "target" in query or "formula" in query or "group_by" in query or not Body(request).is_json
+    )
 
 
 async def from_json(

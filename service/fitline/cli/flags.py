@@ -27,7 +27,7 @@ class OnceEach(TyperCommand):
 
 def _flag(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     flag, kind = f"--{name.replace('_', '-')}", field.annotation
-    repeated = typing.get_origin(kind) is tuple
+    repeated = typing.get_origin(kind) in (tuple, dict)
     while typing.get_origin(kind) not in (None, typing.Literal):
         kind = typing.get_args(kind)[0]
     text = (field.description or "").replace("`", "")
@@ -37,7 +37,7 @@ def _flag(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         flag = flag if field.default is False else f"{flag}/--no-{flag[2:]}"
     default = (
         not field.is_required()
-        and field.default not in (None, ())
+        and field.default not in (None, (), {})
         and kind is not bool
         and str(field.default)
     )

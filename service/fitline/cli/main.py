@@ -63,7 +63,7 @@ def fit(
     save: Annotated[Path | None, Option(help="Write the model here, for fitline predict.")] = None,
     plot: Annotated[Path | None, Option(help="Draw a picture here: .svg or .png.")] = None,
     plot_kind: Annotated[
-        str | None, Option(help="fit (the default), loss, compare or diagnostics.")
+        str | None, Option(help="fit (the default), loss, compare, diagnostics or effects.")
     ] = None,
     group_by: Annotated[
         str | None, Option(help="Fit each value of this column as a series of its own.")

@@ -48,6 +48,7 @@ def _joined(parts: list[Prediction]) -> Prediction:
         interval("confidence_interval"),
         interval("prediction_interval"),
         list(notices.values()),
+        [value for part in parts for value in part.linear_predictions or ()] or None,
     )
 
 

@@ -71,7 +71,8 @@ def _as_arrow(x: Any, y: Any, options: Mapping[str, Any]) -> "Stream | None":
     given = {name for name, value in options.items() if value is not None}
     return (
         stream_of(x, y, options.get("weights"))
-        if given <= {*Comparison.model_fields, "weights"}
+        if given <= Comparison.model_fields.keys() - {"formula", "sigma", "cluster"}
+        and not isinstance(options.get("weights"), str)
         else None
     )
 
@@ -174,7 +175,7 @@ def _is_table(given: Any) -> bool:
     return not (paths or isinstance(given, str | Path))
 
 
-def fit_table(file: Any, target: str, **options: Any) -> Call[Fit]:
+def fit_table(file: Any, target: str | None = None, **options: Any) -> Call[Fit]:
     """Fit from a data frame, or a file streamed from disk, with the options of POST /fit/table."""
     if _is_table(file):
         return (yield from fit(data=file, target=target, **options))
@@ -183,7 +184,7 @@ def fit_table(file: Any, target: str, **options: Any) -> Call[Fit]:
     return (yield from _predicting(msgspec.json.decode(body, type=Fit), new))
 
 
-def plot_table(file: str | Path, target: str, **options: Any) -> Call[bytes]:
+def plot_table(file: str | Path, target: str | None = None, **options: Any) -> Call[bytes]:
     """`plot`, from a file."""
     return (yield _upload("plot", file, {"target": target, **options}))
 
@@ -213,7 +214,7 @@ def fit_batch(series: Any = None, **options: Any) -> Call[Batch]:
     )
 
 
-def fit_dataset(path: str, target: str, **options: Any) -> Call[Fit]:
+def fit_dataset(path: str, target: str | None = None, **options: Any) -> Call[Fit]:
     """Fit from a file, folder or glob under the service's data root. Mind the timeout."""
     return msgspec.json.decode(
         (yield _json("fit/dataset", {"path": path, "target": target, **options})), type=Fit

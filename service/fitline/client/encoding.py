@@ -107,6 +107,8 @@ def to_json(fields: Mapping[str, Any]) -> bytes:
 
 def to_query(options: Mapping[str, Any]) -> dict[str, Any]:
     """httpx repeats a parameter for each item of a list."""
+    if isinstance(levels := options.get("reference"), Mapping):
+        options = {**options, "reference": [f"{name}={level}" for name, level in levels.items()]}
     return {
         name: _plain(value) if isinstance(value, set) or hasattr(value, "dtype") else value
         for name, value in options.items()

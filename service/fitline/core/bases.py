@@ -34,6 +34,26 @@ def shift(power: Integers, distance: DoubleDouble, sign: float, out: DoubleDoubl
 
 
 @inner
+def mix(mixing: DoubleDouble, exponent: Integers, forward: bool, matrix: DoubleDouble) -> None:
+    """Change between the columns that were summed and the user's terms, in place.
+
+    `mixing` is unit lower triangular, and its row j spells out column j in the user's terms. It is
+    empty where the two are the same. Forward, each row of `matrix` goes from coefficients on the
+    columns to coefficients on the terms. Otherwise its rows go from spelling out the columns to
+    spelling out the terms.
+    """
+    for j in range(len(mixing)):
+        for k in range(j):
+            if mixing[j, k].real != 0:
+                factor = dd.scaled(mixing[j, k], math.ldexp(1.0, exponent[k] - exponent[j]))
+                if forward:
+                    for i in range(len(matrix)):
+                        matrix[i, k] = dd.add(matrix[i, k], dd.mul(matrix[i, j], factor))
+                else:
+                    dd.add_multiple(matrix[j], -factor, matrix[k])
+
+
+@inner
 def working(power: Integers, distance: DoubleDouble, intercept: bool, out: DoubleDouble) -> None:
     """The best-conditioned basis of the model: u^k, or without an intercept x·u^(k-1)."""
     identity(out)
@@ -43,11 +63,10 @@ def working(power: Integers, distance: DoubleDouble, intercept: bool, out: Doubl
 
 
 @inner
-def centred(power: Integers, distance: DoubleDouble, gram: DoubleDouble, out: DoubleDouble) -> None:
-    """The user's terms, x^k, each less its mean."""
-    shift(power, distance, 1.0, out)
-    for j in range(1, len(power)):
-        out[j, 0] = -dd.div(dd.dot(out[j, 1:], gram[0, 1:]), gram[0, 0])
+def centre_rows(gram: DoubleDouble, basis: DoubleDouble) -> None:
+    """Take its mean off each entry of a basis."""
+    for j in range(1, len(basis)):
+        basis[j, 0] = -dd.div(dd.dot(basis[j, 1:], gram[0, 1:]), gram[0, 0])
 
 
 WORKING, PLAIN, CENTRED, FROM_PLAIN = range(4)
@@ -55,15 +74,23 @@ WORKING, PLAIN, CENTRED, FROM_PLAIN = range(4)
 
 @kernel
 def build(
-    kind: int, power: Integers, distance: DoubleDouble, gram: DoubleDouble, intercept: bool
+    kind: int,
+    power: Integers,
+    distance: DoubleDouble,
+    gram: DoubleDouble,
+    exponent: Integers,
+    mixing: DoubleDouble,
+    intercept: bool,
 ) -> DoubleDouble:
+    """PLAIN is the user's terms, CENTRED is each less its mean, and FROM_PLAIN undoes PLAIN."""
     out = np.empty((len(power), len(power)), np.complex128)
     if kind == WORKING:
         working(power, distance, intercept, out)
-    elif kind == CENTRED:
-        centred(power, distance, gram, out)
-    else:
-        shift(power, distance, 1.0 if kind == PLAIN else -1.0, out)
+        return out
+    shift(power, distance, -1.0 if kind == FROM_PLAIN else 1.0, out)
+    mix(mixing, exponent, kind == FROM_PLAIN, out)
+    if kind == CENTRED:
+        centre_rows(gram, out)
     return out
 
 

@@ -19,12 +19,20 @@ MOST_AMPLIFICATION = 1e18  # double-double sums are good to about 1e-30, so 12 d
 
 @kernel
 def _correlate(
-    gram: DoubleDouble, distance: DoubleDouble, power: Integers, out: Floats, norms: Floats
+    gram: DoubleDouble,
+    distance: DoubleDouble,
+    exponent: Integers,
+    power: Integers,
+    mixing: DoubleDouble,
+    out: Floats,
+    norms: Floats,
 ) -> None:
     width = len(power)
     basis, scratch, products = np.zeros((3, width, width), np.complex128)
     for s in range(len(gram)):
-        bases.centred(power, distance[s], gram[s], basis)
+        bases.shift(power, distance[s], 1.0, basis)
+        bases.mix(mixing, exponent[s], False, basis)
+        bases.centre_rows(gram[s], basis)
         dd.change_basis(basis, gram[s], scratch, products)
         for i in range(width - 2):
             norms[s, i] = math.sqrt(products[i + 1, i + 1].real)
@@ -33,19 +41,19 @@ def _correlate(
                 out[s, i, j] = value if math.isfinite(value) else 0.0
 
 
-def _correlations(
-    gram: DoubleDouble, distance: DoubleDouble, power: Integers
-) -> tuple[Floats, Floats]:
+def _correlations(system: Factorization) -> tuple[Floats, Floats]:
     """By series: the lower triangle of the terms' correlations, and their centred norms."""
-    terms = len(power) - 2
-    out, norms = np.zeros((len(gram), terms, terms)), np.zeros((len(gram), terms))
-    _correlate(gram, distance, power, out, norms)
+    series, terms = len(system.gram), len(system.power) - 2
+    out, norms = np.zeros((series, terms, terms)), np.zeros((series, terms))
+    _correlate(
+        system.gram, system.distance, system.exponent, system.power, system.mixing, out, norms
+    )
     return out, norms
 
 
-def inverse_root(system: Factorization) -> Floats:
+def inverse_root(stack: Factorization, series: int) -> Floats:
     """Rows R with RᵀR the inverse correlation matrix. The system must have an intercept."""
-    _, norms = _correlations(system.gram[None], system.distance[None], system.power)
+    system, (_, norms) = stack.at(series), _correlations(stack.at(np.array([series])))
     return system.to_plain(system.orthonormal()).real[:, 1:-1] * norms
 
 
@@ -55,29 +63,28 @@ def condition_numbers(system: Factorization) -> list[float]:
     independent = [min(pivots[:-1]) > 0 for pivots in system.pivots.real.tolist()]
     if width <= 3 or not any(independent):
         return [1.0 if each else math.nan for each in independent]
-    spectra = np.linalg.eigvalsh(_correlations(system.gram, system.distance, system.power)[0])
+    spectra = np.linalg.eigvalsh(_correlations(system)[0])
     numbers = []
     for s, (smallest, largest) in enumerate(spectra[:, :: width - 3].tolist()):
         # An eigenvalue is off by 1e-16 of the largest, so one below 1e-5 of it has lost its
         # eleventh digit. But it is the reciprocal of the inverse's largest.
         if independent[s] and smallest < 1e-5 * largest:
-            root = inverse_root(system.at(s))
+            root = inverse_root(system, s)
             inverse = root.T @ root
             smallest = 1 / np.linalg.eigvalsh(inverse)[-1] if np.isfinite(inverse).all() else np.nan
         numbers.append(math.sqrt(largest / smallest) if independent[s] else math.nan)
     return numbers
 
 
-def float64_sufficed(system: Factorization, estimates: Estimates) -> bool:
+def float64_sufficed(system: Factorization, estimates: Estimates, magnified: float) -> bool:
     """Whether rounded cross-products leave 10 digits in every coefficient (or its error).
 
-    docs/numerics.md derives the three terms of the bound.
+    `magnified` is the condition number of the columns that were summed. The largest eigenvalue of
+    a correlation matrix is at least 1, so it bounds the inverse. docs/numerics.md has the rest.
     """
     statistics, fitted = estimates.statistics[0], slice(1 - system.intercept, None)
-    if statistics["conditions"] or not statistics["condition_number"] > 0:
+    if statistics["conditions"] or not magnified > 0:
         return False
-    # The largest eigenvalue of a correlation matrix is at least 1, so this bounds the inverse.
-    magnified = float(statistics["condition_number"])
     size = math.sqrt(np.square(system.solution.real) @ system.gram.diagonal().real)
     residual = math.sqrt(system.pivots[-1].real)
     t = estimates.coefficients[0, fitted] / estimates.errors[0, fitted]

@@ -19,6 +19,7 @@ from fitline.core.compiled import Floats, Halt, Integers, inner, kernel, stopped
 from fitline.core.lanes import fma
 
 DoubleDouble = NDArray[np.complex128]
+NOTHING: DoubleDouble = np.zeros((0, 0), np.complex128)  # for a matrix that does not apply
 
 
 @inner

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from fitline.core import dd
-from fitline.core.compiled import Floats
+from fitline.core.compiled import Floats, Integers, kernel
 from fitline.core.factorization import factor
 from fitline.core.rows import Term, rows_of
 from fitline.core.sandwich import Measured
@@ -45,6 +45,20 @@ def durbin_watson(whitened: Floats) -> float:
     return float(np.square(np.diff(whitened)).sum()) / squares if defined else math.nan
 
 
+@kernel
+def serial(whitened: Floats, times: Integers, offsets: Integers, least: int, out: Floats) -> None:
+    """Durbin-Watson for each series of at least so many rows that is sorted by time, or NaN."""
+    for s in range(len(out)):
+        squares, steps, rises, falls = whitened[offsets[s]] ** 2, 0.0, False, False
+        for i in range(offsets[s] + 1, offsets[s + 1]):
+            squares += whitened[i] ** 2
+            steps += (whitened[i] - whitened[i - 1]) ** 2
+            rises, falls = rises | (times[i] > times[i - 1]), falls | (times[i] < times[i - 1])
+        out[s] = (
+            steps / squares if offsets[s + 1] - offsets[s] >= least and rises != falls else math.nan
+        )
+
+
 def variance_summary(measured: Measured) -> Summary:
     """The regression of squared residuals on the terms, for Breusch-Pagan."""
     count, rows = measured.coordinates.shape
@@ -58,7 +72,7 @@ def breusch_pagan(summary: Summary) -> float:
     """Koenker's form: n·R² against χ²."""
     if not summary.finite:
         return math.nan
-    system = factor(summary, np.zeros((0, 0), np.complex128), True).at(0)
+    system = factor(summary, dd.NOTHING, True).at(0)
     tested = int(system.kept.sum()) - 1
     explained = dd.matmul(system.orthonormal()[1:], system.gram[:, -1:]).real
     between = float(np.square(explained).sum())

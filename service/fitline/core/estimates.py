@@ -130,6 +130,7 @@ def estimate_into(
     solution: DoubleDouble,
     amplification: Floats,
     power: Integers,
+    mixing: DoubleDouble,
     intercept: bool,
     count: Integers,
     log_weight: Floats,
@@ -165,6 +166,7 @@ def estimate_into(
             for k in range(width):
                 vectors[k, i] = inverse_factor[s, i, k] if i < width - 1 else solution[s, k]
         bases.shift(power, distance[s], -1.0, to_plain)
+        bases.mix(mixing, exponent[s], True, to_plain)
         dd.transpose(to_plain)
         dd.multiply(to_plain, vectors, plain)
         size = math.hypot(distance[s, -1].real * math.sqrt(weight), math.sqrt(gram[s, -1, -1].real))

@@ -36,12 +36,13 @@ class Factorization(NamedTuple):
     pivots: DoubleDouble  # width. 0 where the entry is dependent
     solution: DoubleDouble  # width. In every solution y's entry is -1, so z · solution = fitted - y
     amplification: Floats  # how far the factoring magnifies a relative error in `gram`
-    power: Integers  # the same for every series
+    power: Integers  # this and what follows are the same for every series
+    mixing: DoubleDouble  # see `bases.mix`
     intercept: bool
 
     def at(self, series: int | Integers) -> "Factorization":
-        fields: list[Any] = [field[series] for field in self[:-2]]
-        return Factorization._make([*fields, self.power, self.intercept])
+        fields: list[Any] = [field[series] for field in self[:-3]]
+        return Factorization._make([*fields, self.power, self.mixing, self.intercept])
 
     @property
     def kept(self) -> np.ndarray:
@@ -76,14 +77,16 @@ class Factorization(NamedTuple):
         return dd.distances(dd.array([solution]), self.solution[None], self.gram[None]).item()
 
     def basis(self, kind: int) -> DoubleDouble:
-        return bases.build(kind, self.power, self.distance, self.gram, self.intercept)
+        return bases.build(
+            kind, self.power, self.distance, self.gram, self.exponent, self.mixing, self.intercept
+        )
 
     def to_plain(self, vectors: DoubleDouble) -> DoubleDouble:
         """Turn rows of coefficients on z into coefficients on the user's terms."""
         return bases.expand(vectors, self.basis(bases.FROM_PLAIN))
 
 
-def unfilled(summary: Summary, intercept: bool) -> Factorization:
+def unfilled(summary: Summary, intercept: bool, mixing: DoubleDouble) -> Factorization:
     """Room for `factor_into` to write in."""
     shape = summary.centre.shape
     return Factorization(
@@ -97,18 +100,23 @@ def unfilled(summary: Summary, intercept: bool) -> Factorization:
         np.empty(shape, np.complex128),
         np.empty(shape[0]),
         summary.power,
+        mixing,
         intercept,
     )
 
 
 def factor(
-    summary: Summary, origin: DoubleDouble, intercept: bool, skip: Integers | None = None
+    summary: Summary,
+    origin: DoubleDouble,
+    intercept: bool,
+    mixing: DoubleDouble = dd.NOTHING,
+    skip: Integers | None = None,
 ) -> Factorization:
     """`origin` is what was taken off each column before it became floats, and may have no rows.
 
     `skip` marks the entries that are known to be dependent.
     """
-    system = unfilled(summary, intercept)
+    system = unfilled(summary, intercept, mixing)
     skip = np.zeros(len(summary.power), np.int64) if skip is None else skip
     watched(factor_into, *system, summary.rows, origin, skip)
     return system
@@ -177,6 +185,7 @@ def factor_into(
     solution: DoubleDouble,
     amplification: Floats,
     power: Integers,
+    mixing: DoubleDouble,
     intercept: bool,
     rows: Integers,
     origin: DoubleDouble,

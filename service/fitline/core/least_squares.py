@@ -18,12 +18,12 @@ from fitline.core.summary import Summary, summarise_into
 
 
 def fit_short(
-    rows: Rows, power: Integers, origin: DoubleDouble, intercept: bool
+    rows: Rows, power: Integers, origin: DoubleDouble, intercept: bool, mixing: DoubleDouble
 ) -> tuple[Summary, Factorization, Estimates] | None:
     """Of each series of a stack. None if some value is NaN or infinite."""
     summed = summary.empty(len(rows.offsets) - 1, power)
     system, out = (
-        factorization.unfilled(summed, intercept),
+        factorization.unfilled(summed, intercept, mixing),
         estimates.unfilled(*summed.centre.shape),
     )
     totals = summed.rows, summed.log_weight, summed.reach
@@ -49,6 +49,7 @@ def _fit(
     solution: DoubleDouble,
     amplification: Floats,
     power: Integers,
+    mixing: DoubleDouble,
     intercept: bool,
     coefficients: Floats,
     errors: Floats,
@@ -67,7 +68,7 @@ def _fit(
                 return False
     system = (
         *(gram, centre, exponent, distance, rounding),
-        *(inverse_factor, pivots, solution, amplification, power, intercept),
+        *(inverse_factor, pivots, solution, amplification, power, mixing, intercept),
     )
     factor_into(*system, count, origin, np.zeros(len(power), np.int64), halt)
     excess = np.zeros(len(gram))

@@ -32,12 +32,12 @@ class Predictor(NamedTuple):
 
 
 def bands(predictor: Predictor, rows: Rows, references: Floats) -> Floats:
-    """Five rows: fitted values, then the ends of their confidence and prediction intervals.
+    """Six rows: fitted values, the ends of their confidence and prediction intervals, and errors.
 
     `references` has for each series the critical t, and the spread of a new row of weight 1.
     """
     length, width = rows.length, len(predictor.power)
-    out, model = np.empty((5, length)), (*predictor[:-1], references)
+    out, model = np.empty((6, length)), (*predictor[:-1], references)
     if len(rows.offsets) > 2 or is_small(length, width):
         _predict(rows.places, rows.offsets, *model, False, out)
         return out
@@ -101,7 +101,7 @@ def _predict(
                     critical * math.hypot(error, deviation / math.sqrt(weights[i])),
                 )
                 out[0, at + i], out[1, at + i], out[2, at + i] = value, value - near, value + near
-                out[3, at + i], out[4, at + i] = value - far, value + far
+                out[3, at + i], out[4, at + i], out[5, at + i] = value - far, value + far, error
 
 
 def estimable(predictor: Predictor, rows: Rows) -> np.ndarray:

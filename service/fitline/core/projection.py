@@ -42,6 +42,8 @@ def residuals_of(rows: Rows, system: Factorization, solutions: DoubleDouble, fas
     frame, matrix = (system.power, system.centre, system.exponent), -solutions[:, None]
     size = 8 * piece_size(len(system.power))
     pieces = [rows] if len(solutions) > 1 or rows.length <= size else rows.pieces(size)
+    if len(pieces) == 1:
+        return project(rows, *frame, matrix, fast)[0][0]
     return np.concatenate(
         parallel.spread(lambda piece: project(piece, *frame, matrix, fast)[0][0], pieces)
     )

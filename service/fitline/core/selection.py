@@ -25,6 +25,13 @@ def extremes(columns: Sequence[np.ndarray], length: int) -> Floats:
     return out
 
 
+def first_row(rows: Rows) -> Floats:
+    """Each entry of z after the constant, as it is stored."""
+    out = np.empty((len(rows.places) - 1, 1))
+    _take(rows.places, np.zeros(1, np.int64), 0, out)
+    return out[:, 0]
+
+
 def faults(columns: Sequence[np.ndarray], length: int) -> Flags:
     rows = _as_rows(columns, length)
     flags = np.zeros(rows.length, np.uint8)

@@ -64,8 +64,11 @@ def is_small(rows: int, width: int) -> bool:
     return rows * width * width < SMALL
 
 
-def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
-    """Summarise each series. With `fast`, a large one is multiplied in float64 if it can be."""
+def summarise(rows: Rows, power: Integers, fast: bool = False, threads: bool = True) -> Summary:
+    """Summarise each series. With `fast`, a large one is multiplied in float64 if it can be.
+
+    Without `threads` it is not cut into pieces, for a caller that is itself one of many.
+    """
     width = len(power)
     if len(rows.offsets) > 2 or is_small(rows.length, width):
         out = empty(len(rows.offsets) - 1, power)
@@ -75,7 +78,7 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
     # The cuts depend on the data's shape alone, so the answer does not depend on the cores.
     worthwhile = min(rows.length * (width + 8) // 4_000_000, rows.length // (200 * width))
     pieces = max(1, min(worthwhile + 2, 64, 2**23 // width**2))
-    pieces = min(pieces + pieces % 2, math.ceil(rows.length / BLOCK))
+    pieces = min(pieces + pieces % 2 if threads else 1, math.ceil(rows.length / BLOCK))
     offsets = rows.offsets[0] + np.arange(pieces + 1) * rows.length // pieces
     fast = fast and bool(power.max() == 1)
     out = empty(pieces, power, fast)
@@ -84,7 +87,7 @@ def summarise(rows: Rows, power: Integers, fast: bool = False) -> Summary:
         _fill(out, slice(k, k + 1), rows.places, offsets[k : k + 2])
 
     parallel.spread(summarise_piece, range(pieces))
-    return _merged(out)
+    return _merged(out) if pieces > 1 else out
 
 
 def _fill(out: Summary, series: slice, places: Integers, offsets: Integers) -> None:

@@ -78,6 +78,18 @@ def _read(
     return columns
 
 
+def as_columns(x: Any, others: dict[str, Any]) -> dict[str, Any]:
+    """x's columns and some other lists, by name."""
+    for field, value in {"x": x, **others}.items():
+        if value is None:
+            raise InputError("invalid_option", f"{field} is required: one entry per row.", field)
+    frames.refuse_misaligned(x=x, **others)
+    labels, values, _ = frames.columns_of(x, "x")
+    names.refuse_repeats([*labels, *others], "x")
+    vectors = {field: frames.vector(value, field) for field, value in others.items()}
+    return dict(zip(labels, values, strict=True)) | vectors
+
+
 def wanted_by(feature: Feature, field: str) -> Wanted:
     """A model's column, to be read as its fit read it."""
     known = feature.format or Format(feature.kind)

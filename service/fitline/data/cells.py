@@ -70,12 +70,25 @@ def number_label(value: Any) -> str:
     return str(value).removesuffix(".0")
 
 
+def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Integers in a narrow range are counted, which is far quicker than sorting them."""
+    if (
+        values.dtype.kind != "i"
+        or not len(values)
+        or int(values.max()) - int(low := values.min()) > 4 * len(values)
+    ):
+        return np.unique(values, return_inverse=True)
+    steps = values.astype(np.int64) - int(low)
+    present = np.bincount(steps) > 0
+    return present.nonzero()[0] + low, (present.cumsum() - 1)[steps]
+
+
 def as_text(cells: Cells) -> Text:
     """Typed values as the labels of categories."""
     if isinstance(cells, Text):
         return cells
     every = cells.values if isinstance(cells, Zoned) else cells
-    values, codes = np.unique(every, return_inverse=True)
+    values, codes = _distinct(every)
     if values.dtype.kind == "M":
         labels = np.datetime_as_string(values, unit="auto").tolist()
     else:

@@ -2,15 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fitline.data.table import Table
-from fitline.execution import work
+from fitline.execution import parallel, work
 
 R = TypeVar("R")
+PIECE_NUMBERS = 2**21
+
+
+def _in_pieces(
+    function: Callable[[Table], R], merge: Callable[[list[R]], R], held: int, table: Table
+) -> R:
+    size = max(PIECE_NUMBERS // held, 256)
+    if table.length <= size:
+        return function(table)
+    starts = range(0, table.length, size)
+    return parallel.fold(lambda start: function(table.piece(start, start + size)), starts, merge)
 
 
 class Dataset(ABC):
@@ -19,15 +31,20 @@ class Dataset(ABC):
     memo: dict[Any, Any]  # what earlier passes found, for estimators that share it
 
     def run(
-        self, function: Callable[[Table], R], merge: Callable[[list[R]], R], cost: float = 1
+        self,
+        function: Callable[[Table], R],
+        merge: Callable[[list[R]], R],
+        cost: float = 1,
+        held: int = 0,
     ) -> R:
         """One pass: apply `function` to every table of rows, and merge the results in order.
 
         `cost` is its multiplications per row. The pass is charged, reported and stopped from here.
+        If the function holds some numbers for each row, `held` of them, it is given short tables.
         Both functions must pickle, since they may run on a cluster.
         """
         work.expect(cost * self.first.length)
-        return self._run(function, merge)
+        return self._run(partial(_in_pieces, function, merge, held) if held else function, merge)
 
     @abstractmethod
     def _run(self, function: Callable[[Table], R], merge: Callable[[list[R]], R]) -> R: ...

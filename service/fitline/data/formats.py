@@ -210,7 +210,10 @@ def unfit(text: Shaped, values: np.ndarray, rules: Rules) -> np.ndarray:
 
 def convert(name: str, field: str, cells: Cells, format: Format, rules: Rules) -> Column:
     if format.kind == "category":
-        return _categories(name, field, as_text(cells).encoded(), format, rules)
+        coded = as_text(cells).encoded()
+        if type(cells) is np.ndarray and cells.dtype.kind == "i" and not rules.na_values:
+            return Column(name, field, coded.codes, coded.cells, format)  # type: ignore[arg-type]
+        return _categories(name, field, coded, format, rules)
     words: tuple[str, ...] = ()
     if isinstance(cells, Text) or (format.kind == "time" and dtype_kind(cells) in "fi"):
         values = _of_text(text := shaped(cells, rules), format, rules)
@@ -248,19 +251,17 @@ def _of_text(text: Shaped, format: Format, rules: Rules) -> np.ndarray:
         or (units and common_unit(units | {format.unit}) != format.unit)
         or (format.style == WHOLE and traits["style"] - {WHOLE})
         or (format.style != "written" and any(traits.get("suffix", ())))
-        or any(
-            bool(zone) != bool(format.zone)
-            for zone in traits.get("zone", ())
-            if _matters(zone, format)
-        )
+        or any(_is_another(zone, format) for zone in traits.get("zone", ()))
     ):
         raise Misfit
     return values
 
 
-def _matters(zone: str, format: Format) -> bool:
+def _is_another(zone: str, format: Format) -> bool:
     """Times with no zone are in UTC, so those two kinds may mix."""
-    return not (zones.is_utc(zone) and zones.is_utc(format.zone))
+    if zones.is_utc(zone) and zones.is_utc(format.zone):
+        return False
+    return zone != format.zone and not (zone and (format.local or format.zone == zones.VARIOUS))
 
 
 def _of_typed(cells: Any, format: Format, rules: Rules) -> np.ndarray:

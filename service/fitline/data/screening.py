@@ -15,7 +15,7 @@ def _missing(column: Column) -> NDArray[np.bool_]:
 
 def _has_gaps(table: Table) -> bool:
     """Whether a time or a category is missing."""
-    for column in table.features if table.matrix is None else ():
+    for column in (*table.features, *table.others) if table.matrix is None else ():
         if column.format and column.kind != "number" and np.count_nonzero(_missing(column)):
             return True
     return False
@@ -25,7 +25,7 @@ def _unusable(table: Table) -> NDArray[np.uint8]:
     """For each row, `selection.MISSING` and `selection.INFINITE` as they apply."""
     numbers = [column.values for column in table.columns if column.kind == "number"]
     flags = selection.faults(numbers, table.length)
-    for column in table.features:
+    for column in table.columns:
         if column.kind != "number":
             flags |= _missing(column)
     return flags
@@ -99,7 +99,7 @@ def screen(table: Table, drop_missing: bool) -> Table:
     fatal = np.flatnonzero(flags == selection.INFINITE if drop_missing else flags)
     if len(fatal):
         raise _fault(table, int(fatal[0]), may_drop=True)
-    dropped = np.diff(np.searchsorted(np.flatnonzero(flags), table.offsets))
+    dropped = table.dropped + np.diff(np.searchsorted(np.flatnonzero(flags), table.offsets))
     remarks = map(_spelt_missing, table.columns if drop_missing else ())
     notes = table.notes + tuple(Notice("rows_dropped", remark) for remark in remarks if remark)
     kept = _keeping(table, np.flatnonzero((flags == 0) & counted))
@@ -113,15 +113,7 @@ def _keeping(table: Table, positions: NDArray[np.int64]) -> Table:
         column._replace(values=next(taken)) if column.kind == "number" else column.taking(positions)
         for column in table.columns
     ]
-    count = len(table.features)
-    offsets = np.searchsorted(positions, table.offsets)
-    weights = table.weights and columns[-1]
     as_sent = positions if table.positions is None else table.positions[positions]
-    return table._replace(
-        features=columns[:count],
-        y=columns[count],
-        weights=weights,
-        offsets=offsets,
-        positions=as_sent,
-        matrix=None,
+    return table.with_columns(
+        columns, offsets=np.searchsorted(positions, table.offsets), positions=as_sent
     )

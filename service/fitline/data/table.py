@@ -51,6 +51,9 @@ class Table(NamedTuple):
     dropped: NDArray[np.int64] | int = 0  # how many of each series' rows had a missing value
     notes: tuple[Notice, ...] = ()  # of what was sent but is not among the rows
     matrix: NDArray[Any] | None = None  # the features again, if they are the rows of one array
+    others: tuple[Column, ...] = ()  # such as clusters, and the columns that give weights
+    derivation: Any = None  # how y and the weights were derived from named columns
+    preceding: int = 0  # the fit's rows before these. Files know it from their second pass on
 
     @property
     def length(self) -> int:
@@ -65,7 +68,7 @@ class Table(NamedTuple):
 
     @property
     def columns(self) -> list[Column]:
-        return self.features + [column for column in (self.y, self.weights) if column is not None]
+        return [*self.features, *filter(None, (self.y, self.weights)), *self.others]
 
     def row(self, index: int) -> int:
         """A row's number in the data as sent."""
@@ -76,17 +79,39 @@ class Table(NamedTuple):
             np.arange(self.length) if self.positions is None else self.positions
         )
 
-    def taking(self, positions: NDArray[np.int64], offsets: NDArray[np.int64]) -> "Table":
-        y, weights = (column and column.taking(positions) for column in (self.y, self.weights))
-        features = [column.taking(positions) for column in self.features]
+    def with_columns(self, columns: list[Column], **changes: Any) -> "Table":
+        """`columns` are in the order of the property of that name."""
+        count, rest = len(self.features), iter(columns[len(self.features) :])
+        y, weights = self.y and next(rest), self.weights and next(rest)
         return self._replace(
-            features=features,
-            y=y,
-            weights=weights,
-            offsets=offsets,
-            positions=positions if self.positions is None else self.positions[positions],
-            matrix=None,
+            features=columns[:count], y=y, weights=weights, others=tuple(rest), matrix=None
+        )._replace(**changes)
+
+    def taking(self, positions: NDArray[np.int64], offsets: NDArray[np.int64]) -> "Table":
+        as_sent = positions if self.positions is None else self.positions[positions]
+        if self.matrix is None or not self.matrix.flags.f_contiguous:
+            columns = [column.taking(positions) for column in self.columns]
+        else:  # whole rows move at once
+            taken = self.matrix.T.take(positions, axis=0).T
+            columns = [c._replace(values=v) for c, v in zip(self.features, taken, strict=True)]
+            columns += [column.taking(positions) for column in self.columns[len(columns) :]]
+        return self.with_columns(columns, offsets=offsets, positions=as_sent)
+
+    def piece(self, start: int, stop: int) -> "Table":
+        """Some consecutive rows of one series. The first piece keeps what was left out."""
+        rows, length = slice(start, stop), min(stop, self.length) - start
+        return self.with_columns(
+            [column.taking(rows) for column in self.columns],
+            offsets=one_series(length),
+            first_row=self.first_row + start * (self.positions is None),
+            positions=None if self.positions is None else self.positions[rows],
+            preceding=self.preceding + start,
+            matrix=None if self.matrix is None else self.matrix[:, rows],
+            **({"dropped": 0, "notes": ()} if start else {}),
         )
+
+    def head(self) -> "Table":
+        return self.piece(0, 1000)
 
     def only(self, series: NDArray[np.int64]) -> "Table":
         """Some series of a stack."""

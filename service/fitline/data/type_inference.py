@@ -140,7 +140,8 @@ def _time(column: Wanted, seen: Profile, fitting: list[Format], rules: Rules) ->
         raise _ambiguous(column._replace(kind="time"), seen, doubt_text, "time_zone", remedy)
     years = tally.trait("year")
     first_year = (known.first_year or times.century_of(years)) if years else None
-    zone = elsewhere[0] if elsewhere else "UTC" * any(written)
+    own = {"UTC" if zones.is_utc(each) else each for each in written if each}
+    zone = zones.VARIOUS if len(own) > 1 else min(own, default="")
     return Format(
         "time",
         format.style,

@@ -30,7 +30,7 @@ def offer(options: Options) -> Estimator | None:
 
 def fit(options: Options, dataset: Dataset, design: Design) -> Solution:
     found, width = regress(dataset, design), len(design.terms.power)
-    penalty = Penalty(options.l1, options.l2, options.positive)
+    penalty = Penalty.of(options)
 
     def solve(system: Factorization, rows: int) -> Outcome:
         schedule = schedule_of(options, design.terms.names, rows)
@@ -90,5 +90,7 @@ def loss_surface(found: Regression, options: Options, intercept: Floats, slope: 
     best_intercept, best_slope = found.estimates.coefficients[0]
     tilt = slope - best_slope
     lift = intercept - best_intercept + tilt * mean
-    penalty = options.l1 * np.abs(slope) + options.l2 * slope**2 / 2
+    l1, l2, _, standardized = Penalty.of(options)
+    size = np.abs(slope) * (spread if standardized else 1)
+    penalty = l1 * size + l2 * size**2 / 2
     return (lift**2 + (tilt * spread) ** 2) / 2 + penalty

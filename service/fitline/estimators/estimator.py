@@ -11,6 +11,8 @@ from fitline.core.solvers.outcome import Outcome
 from fitline.data.dataset import Dataset
 from fitline.design.design import Design
 from fitline.estimators.regression import Regression
+from fitline.schemas.answers import Selection
+from fitline.schemas.options import Options
 
 
 class Needs(Flag):
@@ -40,6 +42,7 @@ class Solution(NamedTuple):
     outcomes: list[Outcome] | None = None  # by series, where a solver ran
     penalised: bool = False  # or constrained, so that it has no degrees of freedom or errors
     robustness: Robustness | None = None
+    selected: tuple[Options, Selection] | None = None  # the options that cross-validation chose
 
     def inferable(self, series: int) -> bool:
         return not self.penalised and (not self.outcomes or self.outcomes[series].converged)

@@ -13,7 +13,7 @@ from fitline.schemas.options import Options
 
 
 def offer(options: Options) -> Estimator | None:
-    penalty = Penalty(options.l1, options.l2, options.positive)
+    penalty = Penalty.of(options)
     return Estimator(partial(fit, penalty), Needs.TIME) if options.penalised else None
 
 

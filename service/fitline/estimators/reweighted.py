@@ -39,7 +39,9 @@ TOLERANCE = 1e-11
 def offer(options: Options) -> Estimator | None:
     if not (loss := LOSSES.get(options.loss)):
         return None
-    for field in options.changed("method", "l1", "l2", "positive", "covariance"):
+    for field in options.changed(
+        "method", "l1", "l2", "positive", "covariance", "cluster", "sigma", "absorb"
+    ):
         detail = f"{loss.name} is fitted by reweighting, with no penalty and errors of its own."
         raise InputError("invalid_option", f"{detail} Leave {field} out.", field)
     needs = Needs.MORE_PASSES | Needs.ALL_ROWS | Needs.TIME

@@ -1,7 +1,7 @@
 """What every kind of covariance is, and the classical one."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Covariance(NamedTuple):
     wald: Floats  # the F statistic of all the terms against none
     residual_std: Floats  # of a new row of weight 1, in the user's units
     notices: tuple[Notice, ...] = ()
+    settings: dict[str, Any] | None = None  # what it adds to those parts of the answer
+    statistics: dict[str, Any] | None = None
 
 
 class CovarianceKind(NamedTuple):

@@ -102,8 +102,8 @@ def residuals(solution: Solution) -> Residuals:
 
 
 def variance_inflation(found: Regression) -> Floats:
-    system = found.centred().at(0)
-    factors = np.square(conditioning.inverse_root(system)).sum(axis=0)
+    system = (stack := found.centred()).at(0)
+    factors = np.square(conditioning.inverse_root(stack, 0)).sum(axis=0)
     if system.dependent.size:
         factors[collinear.undetermined(system)[1:]] = np.nan
     return factors

@@ -1,10 +1,10 @@
 """The kinds of covariance, a file each. The first that suits the options is used."""
 
-from fitline.inference import covariance, heteroskedastic
+from fitline.inference import autocorrelated, clustered, covariance, heteroskedastic, known_sigma
 from fitline.inference.covariance import CovarianceKind
 from fitline.schemas.options import Options
 
-CHOICES = [heteroskedastic, covariance]
+CHOICES = [clustered, autocorrelated, heteroskedastic, known_sigma, covariance]
 
 
 def choose(options: Options) -> CovarianceKind:

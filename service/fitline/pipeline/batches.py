@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from fitline.core.summary import is_small
 from fitline.data.dataset import InMemory, NotStackable
-from fitline.data.screening import used_rows
 from fitline.data.table import Table
+from fitline.design.learning import MANY_LEVELS
 from fitline.errors import InputError
 from fitline.estimators.estimator import Needs
 from fitline.execution import work
@@ -27,7 +27,7 @@ STACK_NUMBERS = 2**19  # in the cross-products of all the series of a stack
 def fit_alike(
     lengths: Mapping[int, int], columns: int, stack: Stack, plan: Plan, ids: Sequence[Identifier]
 ) -> dict[int, Result]:
-    """`lengths` are those of series with the same columns. `stack` lays any of them end to end."""
+    """`lengths` are those of series with the same columns. `stack` gives any of them, screened."""
     width = columns * plan.options.degree + 2
     alone = Needs.ONE_SERIES in plan.needs
     short = [] if alone else [k for k, rows in lengths.items() if is_small(rows, width)]
@@ -40,7 +40,7 @@ def fit_alike(
         members = waiting.pop()
         try:
             table, new = stack(members)
-            dataset = InMemory(used_rows(table, plan.options.missing == "drop"))
+            dataset = InMemory(table)
             if len(members) > 1:
                 _require_short(dataset, plan)
             fits = driver.answer(dataset, plan, new, SeriesFit)
@@ -60,7 +60,11 @@ def _require_short(dataset: InMemory, plan: Plan) -> None:
     """Categories can make a design much wider than its columns suggested."""
     width, offsets = len(driver.design_of(dataset, plan).terms.power), dataset.first.offsets
     longest = int((offsets[1:] - offsets[:-1]).max())
-    if not is_small(longest, width) or len(offsets) * width**2 > 4 * STACK_NUMBERS:
+    if (
+        width > MANY_LEVELS
+        or not is_small(longest, width)
+        or len(offsets) * width**2 > 4 * STACK_NUMBERS
+    ):
         raise NotStackable
 
 

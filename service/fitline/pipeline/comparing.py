@@ -23,7 +23,7 @@ OWN_FAULTS = ("diverged", "invalid_option", "limit_exceeded")  # the data's faul
 
 def baseline(options: Comparison) -> Plan:
     """The plan that the others are compared with, and by which the data is read."""
-    plan = Plan.of(options.for_method("least_squares"))
+    plan = Plan.of(options.for_method("least_squares"))._replace(may_absorb=False)
     plan.enforce_limits()
     return plan
 
@@ -57,8 +57,8 @@ def compare_on(
 def _difference(one: Fit | Failure, other: Fit | Failure) -> float | None:
     if isinstance(one, Failure) or isinstance(other, Failure):
         return None
-    gaps = np.subtract([one.intercept, *one.coefficients], [other.intercept, *other.coefficients])
-    return listed(np.abs(gaps).max(keepdims=True))[0]
+    ours, theirs = (np.array([each.intercept, *each.coefficients], float) for each in (one, other))
+    return listed(np.fmax.reduce(np.abs(ours - theirs), keepdims=True))[0]
 
 
 def compare(request: Mapping[str, Any], files: Files | None = None) -> Compared:

@@ -12,7 +12,7 @@ from fitline.design.design import Design
 from fitline.design.learning import learn
 from fitline.errors import InputError
 from fitline.estimators.estimator import Needs
-from fitline.estimators.regression import EXTENDED, NeedsExtended
+from fitline.estimators.regression import EXTENDED, NeedsColumns, NeedsExtended
 from fitline.execution import work
 from fitline.inference import diagnostics
 from fitline.pipeline.plan import Plan
@@ -36,14 +36,14 @@ class NewRows(NamedTuple):
 def design_of(dataset: Dataset, plan: Plan, every_row: bool = False) -> Design:
     """The plans that are run on one dataset differ only in how they fit its design."""
     if every_row or _DESIGN not in dataset.memo:
-        dataset.memo[_DESIGN] = learn(dataset, plan.options, every_row)
+        dataset.memo[_DESIGN] = learn(dataset, plan.options, every_row, plan.may_absorb)
     return dataset.memo[_DESIGN]
 
 
 def solve(dataset: Dataset, plan: Plan) -> Fitted:
-    """Two things can start a fit again, each once: a late category, and too few digits.
+    """A late category, too few digits, or levels that need columns can each restart a fit once.
 
-    Both show in its first passes, as does anything that changes how the dataset itself is read.
+    All show in its first passes, as does anything that changes how the dataset itself is read.
     """
     design, settled = design_of(dataset, plan), dataset.whole
     while True:
@@ -57,19 +57,24 @@ def solve(dataset: Dataset, plan: Plan) -> Fitted:
             if error.code != "unknown_category" or settled:
                 raise
             design, settled = design_of(dataset, plan, every_row=True), True
+        except NeedsColumns:
+            plan = plan._replace(may_absorb=False)
+            design, settled = design_of(dataset, plan, every_row=True), True
         except NeedsExtended:
-            del dataset.memo[design.terms]
+            dataset.memo.pop(design.terms, None)
             dataset.memo[EXTENDED] = True
 
 
 def _fit(dataset: Dataset, design: Design, plan: Plan) -> Fitted:
     solution = plan.estimator.fit(dataset, design)
     residuals = diagnostics.residuals(solution) if "diagnostics" in plan.options.include else None
-    return Fitted(plan.options, solution, plan.covariance.of(solution), residuals)
+    options = solution.selected[0] if solution.selected else plan.options
+    return Fitted(options, solution, plan.covariance.of(solution), residuals)
 
 
 def new_table(fitted: Fitted, plan: Plan, new: NewRows) -> Table:
-    features = fitted.solution.regression.design.features()
+    found = fitted.solution.regression
+    features = fitted.forecaster().features() if found.effects else found.design.features()
     table = arguments.new_table(
         new.x, new.weights, features, plan.rules, ("predict_at", "predict_weights")
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from fitline.data.files.paths import find_files
 from fitline.pipeline import driver, sources
+from fitline.pipeline.driver import F
 from fitline.pipeline.plan import plan_of
 from fitline.pipeline.sources import Files
 from fitline.schemas.answers import Fit
@@ -13,10 +14,10 @@ from fitline.schemas.options import Dataset
 from fitline.schemas.parsing import take
 
 
-def fit(request: Mapping[str, Any], files: Files | None = None) -> Fit:
+def fit(request: Mapping[str, Any], files: Files | None = None, kind: type[F] = Fit) -> F:  # type: ignore[assignment]
     source, new, options = sources.split(request, files)
     plan = plan_of(options, source.fields)
-    return source.run(plan, lambda dataset: driver.answer(dataset, plan, new, Fit)[0])
+    return source.run(plan, lambda dataset: driver.answer(dataset, plan, new, kind)[0])
 
 
 def fit_dataset(request: Mapping[str, Any], root: Path, scheduler: str | None) -> Fit:

@@ -17,6 +17,7 @@ from fitline.data.tables import audit, source
 from fitline.data.tables.parts import Part, frames_of
 from fitline.data.tables.settling import Settling
 from fitline.data.tables.source import Conversion, Unfit
+from fitline.design.derivation import Derivation
 from fitline.errors import InputError, no_rows, quote
 from fitline.execution import limits, parallel, work
 from fitline.pipeline import batches, sources
@@ -79,7 +80,9 @@ def _load(parts: Sequence[Part], conversion: Conversion, forgiving: bool) -> Loa
     if len(columns[0].values) == 0:
         raise no_rows()
     whole = Frame([], 0, 0, notes, positions=np.concatenate(rows))
-    return Loaded(conversion.table(columns, whole), columns[-1], odd)
+    return Loaded(
+        conversion.table(columns, whole), columns[conversion.cast.roles.index("group")], odd
+    )
 
 
 def _identifiers(labels: Sequence[str]) -> list[Identifier]:
@@ -96,7 +99,11 @@ def _refuse_odd(rows: np.ndarray, odd: OddCells) -> None:
 
 
 def _fit_groups(
-    settling: Settling, plan: Plan, chosen: list[Format], forgiving: bool = False
+    settling: Settling,
+    derivation: Derivation,
+    plan: Plan,
+    chosen: list[Format],
+    forgiving: bool = False,
 ) -> Batch:
     parts, conversion = settling.parts, Conversion(settling.cast, chosen, lambda table: table)
     reader = parts[0].reader
@@ -113,7 +120,7 @@ def _fit_groups(
         rows = np.concatenate([members[k] for k in stack])
         stacked = table.taking(rows, np.cumsum([0, *lengths[list(stack)]]))._replace(notes=())
         _refuse_odd(stacked.rows_as_sent(), odd)
-        return stacked, None
+        return derivation.used_rows(stacked), None
 
     sizes = {k: length for k, length in enumerate(lengths.tolist()) if length}
     found = batches.fit_alike(sizes, len(table.features), build, plan, ids)
@@ -130,8 +137,8 @@ def fit_groups(request: Mapping[str, Any], files: Files | None = None) -> Batch:
     named = sources.take_named(others, files)
     group_by = take(Grouping, others).group_by
     plan = plan_of(others, named.fields)
-    settling = named.settling(plan, parallel.fold, group_by)
-    fit = partial(_fit_groups, settling, plan)
+    settling, derivation = named.settling(plan, parallel.fold, group_by)
+    fit = partial(_fit_groups, settling, derivation, plan)
     try:
         return settling.run(fit)
     except InputError as error:

@@ -10,6 +10,7 @@ from fitline.estimators.estimator import Estimator, Needs
 from fitline.execution import limits
 from fitline.inference import diagnostics, kinds
 from fitline.inference.covariance import CovarianceKind
+from fitline.language import formula
 from fitline.schemas.options import Options
 from fitline.schemas.parsing import fit_options
 
@@ -33,6 +34,8 @@ class Plan(NamedTuple):
     covariance: CovarianceKind
     steps: tuple[Step, ...]
     needs: Needs  # of all the steps
+    by_name: bool  # whether options refer to columns by their names
+    may_absorb: bool  # whether nothing is asked for that needs a column for each level
 
     @classmethod
     def of(cls, options: Options) -> "Plan":
@@ -40,10 +43,33 @@ class Plan(NamedTuple):
         steps = [Step(each.needs, each.name, each.field) for each in (estimator, covariance)]
         if "diagnostics" in options.include:
             steps.append(Step(diagnostics.NEEDS, "Per-row diagnostics", "include"))
+        by_name = any(options.changed("formula", "absorb", "cluster", "weights", "sigma"))
+        derived = options.formula or options.absorb or set(options.weights or "") & set("/*^(+")
+        if derived or "anova" in options.include:
+            steps.append(
+                Step(
+                    Needs.ONE_SERIES | (Needs.MORE_PASSES if options.absorb else Needs.NOTHING),
+                    "",
+                    "",
+                )
+            )
+        if options.formula:
+            formula.sides(options.formula)  # so that a slip is reported before any data is read
+        may_absorb = estimator.needs is Needs.NOTHING and covariance.needs is Needs.NOTHING
+        may_absorb &= not options.absorb and not {"anova", "diagnostics"} & set(options.include)
         needs = Needs.NOTHING
         for step in steps:
             needs |= step.needs
-        return cls(options, Rules.of(options), estimator, covariance, tuple(steps), needs)
+        return cls(
+            options,
+            Rules.of(options),
+            estimator,
+            covariance,
+            tuple(steps),
+            needs,
+            by_name,
+            may_absorb,
+        )
 
     def enforce_limits(self) -> None:
         """Each service has limits of its own, so a shared plan cannot vouch for them."""

@@ -9,13 +9,14 @@ import numpy as np
 
 from fitline.data import arguments, arrays, formats, frames
 from fitline.data.dataset import NotStackable
+from fitline.data.screening import used_rows
 from fitline.data.table import Column, Table
 from fitline.errors import InputError
 from fitline.execution import limits, work
-from fitline.pipeline import batches, groups, sources
+from fitline.pipeline import batches, fitting, groups, sources
 from fitline.pipeline.driver import NewRows
 from fitline.pipeline.plan import Plan, plan_of
-from fitline.schemas.answers import Batch, Identifier, Problem, SeriesFailure
+from fitline.schemas.answers import Batch, Identifier, Problem, SeriesFailure, SeriesFit
 from fitline.schemas.model import Format
 from fitline.schemas.options import Options
 from fitline.schemas.parsing import unknown_field
@@ -48,13 +49,16 @@ def _data(entry: Any) -> Series:
         raise InputError("invalid_value", "A series must be an object with id, x and y.", "series")
     others = dict(entry)
     new, given = sources.take_new_rows(others), sources.take_arrays(others)
-    for name in others.keys() - {"id"}:
+    for name in others.keys() - {"id", *given.lists}:
+        if others[name] is None and name in FIELDS:
+            continue
         if name in Options.model_fields:
             detail = f"{name} goes beside series, not inside one: options apply to them all."
             raise InputError("invalid_option", detail, name)
         raise unknown_field(str(name), sorted(FIELDS))
-    fields = zip(sources.DATA_FIELDS, (*given, *(new or (None, None))[:2]), strict=True)
-    return {name: value for name, value in fields if value is not None}
+    fields = {"x": given.x, "y": given.y, **given.lists}
+    fields |= {"predict_at": new.x, "predict_weights": new.weights} if new else {}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_flat(values: Any) -> bool:
@@ -121,8 +125,9 @@ def _reads_alike(column: Column) -> bool:
 def _stack(series: Sequence[Series], plan: Plan) -> tuple[Table, NewRows | None]:
     if len(series) == 1:
         fields = dict(series[0])
-        table = arguments.training_table(*sources.take_arrays(fields), plan.options, plan.rules)
-        return table, sources.take_new_rows(fields)
+        x, y, weights, _ = sources.take_arrays(fields)
+        table = arguments.training_table(x, y, weights, plan.options, plan.rules)
+        return used_rows(table, plan.options.missing == "drop"), sources.take_new_rows(fields)
     (x, y, weights), offsets = _stacked(series, "x", "y", "weights")
     table = arguments.training_table(x, y, weights, plan.options, plan.rules)
     if not all(map(_reads_alike, table.columns)):
@@ -131,13 +136,14 @@ def _stack(series: Sequence[Series], plan: Plan) -> tuple[Table, NewRows | None]
     if "predict_at" in series[0]:
         (x, weights), starts = _stacked(series, "predict_at", "predict_weights")
         new = NewRows(x, weights, starts)
-    return table._replace(offsets=offsets), new
+    return used_rows(table._replace(offsets=offsets), plan.options.missing == "drop"), new
 
 
 def fit_series(request: Mapping[str, Any]) -> Batch:
     if request.get("data") is not None:
         return groups.fit_groups(request)
-    plan = plan_of({k: v for k, v in request.items() if k != "series"}, ["series", "data"])
+    options = {name: value for name, value in request.items() if name != "series"}
+    plan = plan_of(options, ["series", "data"])
     entries = request.get("series")
     if not isinstance(entries, list | tuple):
         raise InputError("invalid_option", "series is required: a list of {id, x, y}.", "series")
@@ -150,7 +156,11 @@ def fit_series(request: Mapping[str, Any]) -> Batch:
     for index, entry in enumerate(entries):
         try:
             series[index], shape, length = _sorted_out(entry)
-            alike[shape][index] = length
+            if plan.by_name or "cluster" in shape or "sigma" in shape:
+                results[index] = fitting.fit(options | series[index], kind=SeriesFit)
+                results[index].id = ids[index]
+            else:
+                alike[shape][index] = length
         except InputError as error:
             results[index] = SeriesFailure(Problem.of(error), ids[index])
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from fitline.core.compiled import release
 from fitline.data import arguments
+from fitline.data.arrays import is_list
 from fitline.data.dataset import Dataset, InMemory
 from fitline.data.files.memory import Memory
 from fitline.data.files.opening import open_files
@@ -18,9 +19,11 @@ from fitline.data.tables import roles
 from fitline.data.tables.parts import Fold
 from fitline.data.tables.settling import Settling
 from fitline.data.tables.source import Conversion, Tables
+from fitline.design.derivation import Derivation, plan_columns
 from fitline.errors import InputError
 from fitline.estimators.estimator import Needs
 from fitline.execution import parallel
+from fitline.language import formula
 from fitline.pipeline.driver import NewRows
 from fitline.pipeline.plan import Plan
 from fitline.schemas.answers import Notice
@@ -29,7 +32,7 @@ from fitline.schemas.options import Layout, Options, Roles
 from fitline.schemas.parsing import take, unknown_field
 
 R = TypeVar("R")
-DATA_FIELDS = ("x", "y", "weights", "predict_at", "predict_weights")
+DATA_FIELDS = ("x", "y", "weights", "cluster", "sigma", "predict_at", "predict_weights")
 _ARRAY_FIELDS = (*DATA_FIELDS, "data")
 TABLE_FIELDS = (*Roles.model_fields, *Layout.model_fields)
 
@@ -44,6 +47,7 @@ class Arrays(NamedTuple):
     x: Any
     y: Any
     weights: Any
+    lists: dict[str, Any]  # of clusters or standard deviations, by the option that they stand for
 
     @property
     def fields(self) -> Sequence[str]:
@@ -51,8 +55,17 @@ class Arrays(NamedTuple):
         return _ARRAY_FIELDS
 
     def run(self, plan: Plan, action: Callable[[Dataset], R]) -> R:
-        table = arguments.training_table(*self, plan.options, plan.rules)
+        if plan.by_name:
+            return self._named(plan).run(plan, action)
+        table = arguments.training_table(self.x, self.y, self.weights, plan.options, plan.rules)
         return action(InMemory(used_rows(table, plan.options.missing == "drop")))
+
+    def _named(self, plan: Plan) -> "Named":
+        """The same as one table, whose columns are x's, y and any lists."""
+        others = {"y": self.y, **self.lists}
+        columns = arguments.as_columns(self.x, others)
+        roles = Roles(target=None if plan.options.formula else "y")
+        return Named(partial(_in_memory, columns), roles, Layout(), tabular=False)
 
 
 class Named(NamedTuple):
@@ -64,28 +77,40 @@ class Named(NamedTuple):
     notes: tuple[Notice, ...] = ()
     scheduler: str | None = None
     scattered: bool = False
+    tabular: bool = True  # see `Rules`
 
     @property
     def fields(self) -> Sequence[str]:
         return TABLE_FIELDS
 
-    def settling(self, plan: Plan, fold: Fold, group_by: str | None = None) -> Settling:
-        hints = [self.roles.target, *self.roles.features[:20]]
-        readers = self.open(plan.rules._replace(tabular=True), self.layout, hints)
+    def settling(
+        self, plan: Plan, fold: Fold, group_by: str | None = None
+    ) -> tuple[Settling, Derivation]:
+        options, hints = plan.options, [self.roles.target or "", *self.roles.features[:20]]
+        if options.formula:
+            for field in (
+                sorted(self.roles.model_fields_set & {"target", "features"}) if any(hints) else ()
+            ):
+                detail = f"formula takes the place of {field}. Leave one out."
+                raise InputError("invalid_option", detail, field)
+            hints = [name for side in formula.sides(options.formula) for name in side.names()][:20]
+        elif self.roles.target is None:
+            detail = "target is required: the y column. Or give a formula."
+            raise InputError("invalid_option", detail, "target")
+        readers = self.open(plan.rules._replace(tabular=self.tabular), self.layout, hints)
         with roles.explained(readers[0]):
-            cast = roles.cast(readers, self.roles, plan.options, group_by)
-        return Settling(readers, cast, self.layout.totals_policy, fold)
+            cast, derivation = plan_columns(readers, self.roles, options, group_by)
+        return Settling(readers, cast, self.layout.totals_policy, fold), derivation
 
     def run(self, plan: Plan, action: Callable[[Dataset], R]) -> R:
         if self.scattered:
             plan.refuse_scattered()
-        finish = partial(used_rows, drop_missing=plan.options.missing == "drop")
         keep = Needs.MORE_PASSES in plan.needs and not self.scheduler
         with _folding(self.scheduler) as fold:
-            settling = self.settling(plan, fold)
+            settling, derivation = self.settling(plan, fold)
 
             def attempt(chosen: list[Format]) -> R:
-                conversion = Conversion(settling.cast, chosen, finish)
+                conversion = Conversion(settling.cast, chosen, derivation.used_rows)
                 parts, sample = settling.parts, settling.first_rows
                 return action(Tables(parts, sample, conversion, fold, self.notes, keep=keep))
 
@@ -118,7 +143,25 @@ def take_arrays(fields: dict[str, Any]) -> Arrays:
     x, y = fields.pop("x", None), fields.pop("y", None)
     if "X" in fields or "Y" in fields:
         x, y = _either(x, fields.pop("X", None), "x"), _either(y, fields.pop("Y", None), "y")
-    return Arrays(x, y, fields.pop("weights", None))
+    if not fields:
+        return Arrays(x, y, None, {})
+    # A list becomes a column of that name, wherever options refer to columns by name.
+    lists = {
+        name: fields[name]
+        for name in ("weights", "cluster", "sigma")
+        if _is_list(name, fields.get(name))
+    }
+    weights = lists.get("weights")
+    fields.update({name: name for name in lists})
+    if weights is not None and not any(
+        fields.get(name) for name in ("formula", "absorb", "cluster", "sigma")
+    ):
+        del fields["weights"]
+    return Arrays(x, y, weights, lists)
+
+
+def _is_list(name: str, value: Any) -> bool:
+    return not (value is None or isinstance(value, str) or (name == "sigma" and not is_list(value)))
 
 
 def _either(small: Any, capital: Any, field: str) -> Any:

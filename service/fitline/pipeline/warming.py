@@ -26,5 +26,7 @@ def warm_up() -> None:
     _fit(x, y, method="gradient_descent", learning_rate=0.01, max_iterations=2, l1=0.1)
     _fit(data={"x": x, "y": y}, target="y")
     _fit(x.astype("M8[D]").astype(str).tolist(), y, loss="huber")
+    _fit(data={"x": x, "g": x % 2, "y": y}, formula="y ~ x", absorb="g", cluster="g")
+    _fit(np.arange(20).astype("M8[D]"), np.resize(y, 20))
     many = np.arange(100_000.0)
     _fit(many, np.sin(many))

@@ -5,6 +5,7 @@ from itertools import cycle, repeat
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from fitline.core import significance
 from fitline.core.compiled import Floats
@@ -12,11 +13,12 @@ from fitline.core.estimates import DEPENDENT
 from fitline.core.significance import ESTIMATE
 from fitline.core.solvers.outcome import Outcome
 from fitline.data.table import Table
-from fitline.estimators.regression import beyond_float64
-from fitline.inference import diagnostics
+from fitline.estimators.regression import beyond_float64, total_within
+from fitline.inference import anova, diagnostics
 from fitline.inference.covariance import undetermined
 from fitline.results import columns, equation, models, warnings
 from fitline.results.fitted import Fitted
+from fitline.results.levels import with_levels
 from fitline.results.lists import listed
 from fitline.schemas.answers import (
     DescentPath,
@@ -41,6 +43,17 @@ def answers(fitted: Fitted, new: Table | None, kind: type[F]) -> list[F]:
     if solution.robustness:
         for fit, scale in zip(fits, listed(solution.robustness.scale), strict=True):
             fit.statistics.scale = scale
+    if solution.regression.effects:
+        _add_effects(fits[0], fitted)
+    if fitted.covariance.settings or fitted.covariance.statistics:
+        fits[0].settings = replace(fits[0].settings, **fitted.covariance.settings or {})
+        fits[0].statistics = replace(fits[0].statistics, **fitted.covariance.statistics or {})
+    if solution.selected:
+        fits[0].selection = solution.selected[1]
+    if "anova" in options.include:
+        fits[0].anova = anova.tests(solution, fitted.covariance)
+    if not solution.regression.design.terms.numeric:
+        warnings.add_autocorrelated(fits, fitted)
     if fitted.residuals:
         fits[0].diagnostics = _diagnostics(fitted)
     with_model = kind is not SeriesFit or "model" in options.include
@@ -58,23 +71,38 @@ def _written(fitted: Fitted, kind: type[F]) -> list[F]:
     """Each part of the answers is made for all the series at once, from columns."""
     options, solution, covariance, _ = fitted
     found, estimates = solution.regression, solution.estimates
-    terms, intercept = found.design.terms, found.design.intercept
+    terms, design = found.design.terms, found.design
     records = estimates.statistics.tolist()
     conditions = [record[0] for record in records]
     errors, unknowns = _without_undetermined(fitted, conditions)
-    tests = covariance.wald, estimates.statistics["rank"] - float(intercept), covariance.freedom
-    table = listed(significance.table(estimates.coefficients, errors, *tests, options.confidence))
+    names, factors, intercept, coefficients = (
+        terms.names,
+        terms.factors,
+        design.intercept,
+        estimates.coefficients,
+    )
+    tested = estimates.statistics["rank"] - float(intercept)
+    if design.reported:
+        names, factors, intercept, coefficients, errors = with_levels(solution, covariance, errors)
+        tested -= 1
+    elif found.effects:
+        tested -= sum(found.effects.ranks)
+    tests = covariance.wald, tested, covariance.freedom
+    table = listed(significance.table(coefficients, errors, *tests, options.confidence))
     if None in table[ESTIMATE]:
         raise beyond_float64()
 
     # Each series has a row of the table for its intercept, for each term, and for the joint test.
-    step = len(terms.names) + 2
-    rows = list(map(Estimate, cycle(["intercept", *terms.names, ""]), *table))
+    step = len(names) + 2
+    rows = list(map(Estimate, cycle(["intercept", *names, ""]), *table))
     starts = range(0, len(rows), step)
     target, method = found.dataset.first.y.name, options.method  # type: ignore[union-attr]
-    penalties = options.l1 or None, options.l2 or None
+    # By now, a penalty of "cv" has become a number.
+    penalties: tuple[Any, Any] = options.l1 or None, options.l2 or None
     reference = dict(terms.reference) if terms.reference else None
-    settings = Settings(options.loss, options.covariance, options.confidence, *penalties, reference)
+    settings = Settings(
+        options.loss, options.covariance_used, options.confidence, *penalties, reference
+    )
     dropped = found.left_out.dropped
     counts = repeat(0) if isinstance(dropped, int) else dropped.tolist()
     spreads, values, fits = found.summary.reach[:, -1].tolist(), table[ESTIMATE], []
@@ -82,7 +110,9 @@ def _written(fitted: Fitted, kind: type[F]) -> list[F]:
         stop, constant = start + step - 1, values[start]
         slopes, inference = values[start + 1 : stop], rows[start + 1 - intercept : stop]
         statistics, loss = _statistics(record, rows[stop], lost, intercept, solution.penalised)
-        written = equation.write(target, terms, constant if intercept else None, slopes, spread)
+        written = equation.write(
+            target, terms, factors, constant if intercept else None, slopes, spread
+        )
         fits.append(
             kind(
                 method,
@@ -91,7 +121,7 @@ def _written(fitted: Fitted, kind: type[F]) -> list[F]:
                 [loss],
                 True,
                 0,
-                terms.names[:],
+                names[:],
                 written,
                 statistics,
                 inference,
@@ -148,6 +178,30 @@ def _statistics(
         bic,
         condition,
     ), loss
+
+
+def _add_effects(fit: Fit, fitted: Fitted) -> None:
+    found = fitted.solution.regression
+    assert found.effects is not None
+    system, reported = found.system.at(0), found.design.reported
+    if reported:
+        fit.settings.reference = {reported.name: reported.levels[0]} | (
+            fit.settings.reference or {}
+        )
+    else:
+        left = system.pivots[-1].real + system.excess(fitted.solution.vector[0])
+        (fit.statistics.within_r_squared,) = listed(np.array([1 - left / total_within(system)]))
+        head, legend, tail = fit.equation.partition(", with ")
+        fit.equation = f"{head} + effects of {', '.join(found.design.terms.absorbed)}{legend}{tail}"
+    fit.statistics.r_squared_centered = True
+    if gone := [found.design.terms.names[k - 1] for k in found.effects.gone.tolist()]:
+        fit.coefficients = [
+            None if n in gone else v for n, v in zip(fit.terms, fit.coefficients, strict=True)
+        ]
+        for row in fit.inference or ():
+            row.estimate = None if row.term in gone else row.estimate
+        others = [notice for notice in fit.warnings if notice.code != "collinear"]
+        fit.warnings = [warnings.absorbed(gone, found.design.terms.absorbed), *others]
 
 
 def _add_outcome(fit: Fit, outcome: Outcome) -> None:

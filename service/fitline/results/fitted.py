@@ -7,11 +7,13 @@ import numpy as np
 from fitline.core import collinear, dd
 from fitline.core.estimates import DEPENDENT
 from fitline.core.prediction import Predictor
+from fitline.design.derivation import FITTED
+from fitline.estimators.absorbing import Effects
 from fitline.estimators.estimator import Solution
 from fitline.estimators.regression import beyond_float64
 from fitline.inference.covariance import Covariance
 from fitline.inference.diagnostics import Residuals
-from fitline.results.predicting import Forecaster
+from fitline.results.predicting import Forecaster, SavedEffects
 from fitline.schemas.options import Options
 
 
@@ -30,7 +32,7 @@ class Fitted(NamedTuple):
         )
         unknowns = {}
         conditions = solution.estimates.statistics["conditions"].tolist()
-        if any(conditions) and not self.options.l2:
+        if any(conditions) and not self.options.l2 and not solution.regression.effects:
             chosen = (s for s, bits in enumerate(conditions) if bits & DEPENDENT)
             unknowns = {s: collinear.estimability_checks(system.at(s)) for s in chosen}
             parts = (covariance.directions, *unknowns.values())
@@ -41,11 +43,26 @@ class Fitted(NamedTuple):
             shift[:, 0] = design.shifts()[:, -1] * np.ldexp(1.0, -system.exponent[:, -1])
             vector = dd.total([vector, shift])
         frame = system.power, system.centre, system.exponent
+        table, effects = solution.regression.dataset.first, solution.regression.effects
+        weights = table.derivation and table.derivation.weights
+        known = {FITTED, *(feature.name for feature in design.terms.features)}
         return Forecaster(
             design,
             Predictor(*frame, vector, covariance.directions, covariance.scales, unknowns),
-            covariance.freedom,
+            [0] if effects and not design.reported else covariance.freedom,
             covariance.residual_std.tolist(),
-            solution.regression.dataset.first.weights is not None,
+            bool(table.weights or weights),
             self.options.confidence,
+            weights if weights and known.issuperset(weights.names()) else None,
+            effects and _saved_effects(effects, solution),
         )
+
+
+def _saved_effects(effects: Effects, solution: Solution) -> SavedEffects:
+    """Absorbed effects are saved as what each level adds to a prediction, which is far less."""
+    if effects.design.reported:
+        return SavedEffects(effects.levels, effects.centre, effects.values, effects.weights)
+    exponent = solution.regression.system.exponent[0]
+    slopes = np.ldexp(solution.vector[0].real, exponent[-1] - exponent)[1:]
+    added = -(effects.values[:, 1:] @ slopes)[:, None]
+    return SavedEffects(effects.levels, effects.centre, added, np.zeros(0))

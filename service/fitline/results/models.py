@@ -11,13 +11,14 @@ from fitline.core.dd import DoubleDouble
 from fitline.core.prediction import Predictor
 from fitline.data import json_text
 from fitline.data.formats import SECONDS
-from fitline.design.design import Design
-from fitline.errors import InputError, no_model
+from fitline.design import restoring
+from fitline.design.effects import Levels
+from fitline.errors import InputError, invalid_model, no_model
 from fitline.execution import work
-from fitline.results.predicting import Forecaster
+from fitline.results.predicting import Forecaster, SavedEffects
 from fitline.schemas.answers import Fit
 from fitline.schemas.migration import migrated
-from fitline.schemas.model import FORMAT, Feature, Format, Model, Uncertainty, Vectors
+from fitline.schemas.model import FORMAT, Feature, FixedEffects, Format, Model, Uncertainty, Vectors
 from fitline.schemas.options import Options
 
 NORMAL = 2**53  # degrees of freedom that stand for infinity
@@ -38,17 +39,17 @@ def model_of(forecaster: Forecaster, series: int, options: Options) -> Model:
     uncertainty, spread = None, forecaster.residual_std[series]
     if (freedom := forecaster.freedom[series]) > 0:
         uncertainty = Uncertainty(
-            _vectors(predictor.directions[series], options.covariance == "classical"),
+            _vectors(predictor.directions[series], options.covariance_used == "classical"),
             predictor.scales[series].tolist(),
             int(min(freedom, NORMAL)),
             forecaster.confidence,
             forecaster.weighted,
             spread if spread < math.inf else None,
         )
-    unknowns = predictor.unknowns.get(series)
+    unknowns, effects = predictor.unknowns.get(series), forecaster.effects
     return Model(
         FORMAT,
-        design.features(series),
+        forecaster.features(series),
         design.terms.time_unit,  # type: ignore[arg-type]
         predictor.centre[series].tolist(),
         predictor.exponent[series].tolist(),
@@ -57,12 +58,17 @@ def model_of(forecaster: Forecaster, series: int, options: Options) -> Model:
         None if unknowns is None else _vectors(unknowns),
         options.na_values,
         options.not_missing,
+        design.terms.formula and str(design.terms.formula),
+        design.terms.learned,
+        forecaster.weights and str(forecaster.weights),
+        effects
+        and FixedEffects(
+            len(effects.levels.names),
+            effects.centre.tolist(),
+            effects.values.tolist(),
+            effects.weights.tolist(),
+        ),
     )
-
-
-def _invalid(reason: str) -> InputError:
-    detail = f"The model cannot be used: {reason}. Send the `model` of a fit's answer, unchanged."
-    return InputError("invalid_model", detail, "model")
 
 
 def load(given: Any) -> Model:
@@ -73,7 +79,7 @@ def load(given: Any) -> Model:
         try:
             given = json_text.loads(given.read_bytes())
         except InputError:
-            raise _invalid("its file is not JSON") from None
+            raise invalid_model("its file is not JSON") from None
     if isinstance(given, dict) and "format" not in given and "model" in given:
         given = given["model"]
     given = given.model if isinstance(given, Fit) else given
@@ -86,13 +92,15 @@ def load(given: Any) -> Model:
         and isinstance(given.get("format"), int)
         and given["format"] > FORMAT
     ):
-        raise _invalid(f"it was saved in a newer format than this release knows, which is {FORMAT}")
+        raise invalid_model(
+            f"it was saved in a newer format than this release knows, which is {FORMAT}"
+        )
     try:
         model = msgspec.convert(migrated(given), Model)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise _invalid(str(error)[:200]) from None
+        raise invalid_model(str(error)[:200]) from None
     if not (model.features and all(map(_is_sound, model.features))):
-        raise _invalid("its features are incomplete")
+        raise invalid_model("its features are incomplete")
     return model
 
 
@@ -111,7 +119,7 @@ def _matrix(vectors: Vectors, width: int, triangular: bool = False) -> DoubleDou
     sizes, count = list(map(len, vectors.high)), len(vectors.high)
     shapes = [[width] * count] + [list(range(1, width))] * triangular
     if count > width or sizes not in shapes or list(map(len, vectors.low)) not in ([], sizes):
-        raise _invalid("its numbers do not match its features")
+        raise invalid_model("its numbers do not match its features")
     matrix = np.zeros((len(vectors.high), width), np.complex128)
     for part, rows in (matrix.real, vectors.high), (matrix.imag, vectors.low):
         for index, row in enumerate(rows):
@@ -129,7 +137,7 @@ def forecaster_of(model: Model) -> Forecaster:
 
 
 def _unpacked(model: Model) -> Forecaster:
-    design = Design.saved(model.features, model.time_unit)
+    design, weights = restoring.design_of(model), restoring.weights_of(model)
     width, spread = len(design.terms.power), model.uncertainty
     work.expect(10 * width * width, 100 * width * width)
     solution = _matrix(model.coefficients, width)
@@ -138,16 +146,33 @@ def _unpacked(model: Model) -> Forecaster:
     unknowns = {0: _matrix(model.unknowns, width)} if model.unknowns else {}
     sizes = (len(model.centres), len(model.exponents), len(solution), scales.size)
     if sizes != (width, width, 1, len(directions)):
-        raise _invalid("its numbers do not match its features")
+        raise invalid_model("its numbers do not match its features")
     centre = np.array([model.centres], float)
     if not all(np.isfinite(part).all() for part in (centre, solution, directions, scales)):
-        raise _invalid("some of its numbers are not finite")
+        raise invalid_model("some of its numbers are not finite")
     frame = design.terms.power, centre, np.array([model.exponents])
     predictor = Predictor(*frame, solution, directions[None], scales, unknowns)
+    derived = weights, _effects(model.effects, model.features, width) if model.effects else None
     if not spread:
-        return Forecaster(design, predictor, [0], [math.nan], False, 0.95)
+        return Forecaster(design, predictor, [0], [math.nan], False, 0.95, *derived)
     residual_std = math.nan if spread.noise is None else spread.noise
-    freedom = spread.degrees_of_freedom
+    freedom = math.inf if spread.degrees_of_freedom == NORMAL else spread.degrees_of_freedom
     return Forecaster(
-        design, predictor, [freedom], [residual_std], spread.weighted, spread.confidence
+        design, predictor, [freedom], [residual_std], spread.weighted, spread.confidence, *derived
     )
+
+
+def _effects(saved: FixedEffects, features: list[Feature], width: int) -> SavedEffects:
+    own = features[-saved.count :]
+    levels = Levels([each.name for each in own], [each.levels for each in own])
+    count, whole = levels.starts[-1], bool(saved.weights)
+    sizes = (
+        len(own),
+        len(saved.centres),
+        len(saved.values),
+        len(saved.weights),
+        set(map(len, saved.values)),
+    )
+    if sizes != (saved.count, width, count, count * whole, {width if whole else 1}):
+        raise invalid_model("its effects do not match its features")
+    return SavedEffects(levels, *map(np.array, (saved.centres, saved.values, saved.weights)))

@@ -1,6 +1,7 @@
 """Predictions and their intervals."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,19 +10,36 @@ import numpy as np
 from fitline.core import prediction
 from fitline.core.compiled import Floats
 from fitline.core.prediction import Predictor
+from fitline.core.rows import Rows
 from fitline.core.significance import critical_value
 from fitline.data import screening
-from fitline.data.table import Table
+from fitline.data.table import Column, Table
+from fitline.design.derivation import FITTED
 from fitline.design.design import Design
+from fitline.design.effects import Levels, within
+from fitline.design.inputs import Inputs
 from fitline.errors import InputError
 from fitline.execution import work
+from fitline.language.arithmetic import INVERSES
+from fitline.language.formula import Formula
+from fitline.language.syntax import Node
 from fitline.results.lists import listed
 from fitline.schemas.answers import Interval, Notice, Prediction
+from fitline.schemas.model import Feature
 
 _WEIGHTS_NEEDED = (
     "The fit was weighted, so a new row's spread depends on its weight. Send the new rows' weights "
     "to get a prediction interval."
 )
+
+
+class SavedEffects(NamedTuple):
+    """See `schemas.model.FixedEffects`."""
+
+    levels: Levels
+    centre: Floats
+    values: Floats
+    weights: Floats
 
 
 class Forecaster(NamedTuple):
@@ -33,23 +51,64 @@ class Forecaster(NamedTuple):
     residual_std: list[float]  # of a new row of weight 1, or NaN
     weighted: bool
     confidence: float
+    weights: Node | None = None  # gives new rows their weights
+    effects: SavedEffects | None = None
+
+    def features(self, series: int = 0) -> list[Feature]:
+        """The columns that new rows must have."""
+        features = self.design.features(series)
+        if self.effects:
+            pairs = zip(self.effects.levels.names, self.effects.levels.levels, strict=True)
+            features += [Feature(name, "category", levels=tuple(levels)) for name, levels in pairs]
+        return features
 
     def fitted_values(self, table: Table) -> Floats:
-        rows = self.design.rows(table).without_y()
-        return prediction.bands(self.predictor.without_errors(), rows, np.zeros((1, 2)))[0]
+        """On the scale that was fitted."""
+        bare = self._replace(predictor=self.predictor.without_errors(), weights=None)
+        table = table._replace(y=None, weights=None)
+        return bare._derived_bands(table, np.zeros((1, 2)))[0][0]
+
+    def _derived_bands(self, table: Table, references: Floats) -> tuple[Floats, Rows]:
+        """`prediction.bands` of one series, with any offsets, effects and derived weights."""
+        terms, rows, effects = self.design.terms, self.design.rows(table), self.effects
+        offset, share = terms.offset(table), 0.0
+        added = np.zeros(table.length) if offset is None else offset
+        if effects:
+            keys, whole = effects.levels.keys(table), len(effects.weights) > 0
+            taken = effects.values if whole else np.zeros((1, len(effects.centre)))
+            rows = within(rows, table, effects.centre, keys * whole, taken, np.zeros(0, np.int64))
+            added = added + effects.centre[-1] + effects.values[keys, -1].sum(axis=0)
+            share = 1 / effects.weights[keys[0]] if whole else 0.0
+        values, *_, errors = prediction.bands(self.predictor, rows, references)
+        (critical, spread), values = references[0], values + added
+        # A level's mean has an error too.
+        errors = np.hypot(errors, np.nan_to_num(spread) * np.sqrt(share))
+        weights = table.weights.values if table.weights else 1.0
+        if self.weights and not table.weights:
+            fitted = Column(FITTED, "weights", values)
+            inputs = Inputs(table._replace(others=(fitted,)), terms.time_unit, "weights")
+            weights = inputs.value(self.weights)
+        near, far = critical * errors, critical * np.hypot(errors, spread / np.sqrt(weights))
+        return np.array([values, values - near, values + near, values - far, values + far]), rows
 
     def predict(self, table: Table, confidence: float | None = None) -> list[Prediction]:
         """One answer per series."""
         predictor, level, length = self.predictor, confidence or self.confidence, table.length
         work.expect(length * (200 + 4 * len(predictor.power) ** 2), 300 * length)
-        if screening.may_be_incomplete(table):
+        formula, linear = self.design.terms.formula, None
+        if formula or screening.may_be_incomplete(table):
             screening.require_complete(table)
-        rows = self.design.rows(table)
-        references = [
-            (critical_value(freedom, level), spread)
-            for freedom, spread in zip(self.freedom, self.residual_std, strict=True)
-        ]
-        bands = prediction.bands(predictor, rows, np.array(references))
+        pairs = zip(self.freedom, self.residual_std, strict=True)
+        references = np.array(
+            [(critical_value(freedom, level), spread) for freedom, spread in pairs]
+        )
+        if formula or self.weights:
+            work.expect(0, 24 * length * len(predictor.power))
+            bands, rows = self._derived_bands(table, references)
+        else:
+            bands = prediction.bands(predictor, rows := self.design.rows(table), references)[:5]
+        if inverse := formula and inverse_of(formula):
+            linear, bands = bands[0].tolist(), inverse(bands)
         estimable = prediction.estimable(predictor, rows) if predictor.unknowns else None
         if estimable is not None:
             bands[1:, ~estimable] = np.nan
@@ -62,11 +121,11 @@ class Forecaster(NamedTuple):
         for (start, stop), freedom, spread in zip(
             spans, self.freedom, self.residual_std, strict=True
         ):
-            answer = Prediction(values[start:stop], None, None, [])
+            answer = Prediction(values[start:stop], None, None, [], linear)
             if freedom > 0:
                 answer.confidence_interval = Interval(edges[0][start:stop], edges[1][start:stop])
             if freedom > 0 and math.isfinite(spread):
-                if self.weighted and table.weights is None:
+                if self.weighted and not (table.weights or self.weights):
                     answer.warnings.append(Notice("weights_needed", _WEIGHTS_NEEDED))
                 else:
                     answer.prediction_interval = Interval(
@@ -76,6 +135,11 @@ class Forecaster(NamedTuple):
                 answer.warnings.append(_not_estimable(table.first_row + broken))
             answers.append(answer)
         return answers
+
+
+def inverse_of(formula: Formula) -> Callable[[Floats], Floats] | None:
+    """What turns fitted values back into the target's own units, as under a log."""
+    return INVERSES.get(formula.target.value) if formula.target.kind == "call" else None
 
 
 def _not_finite(table: Table, index: int) -> InputError:

@@ -1,13 +1,16 @@
 """The warnings of a fit, in words."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fitline.core import bases, collinear, dd, estimates
 from fitline.core.solvers.outcome import Outcome, Status
 from fitline.errors import listing, quote
 from fitline.estimators.regression import Regression
+from fitline.inference.autocorrelated import durbin_watson_in_time
 from fitline.results.fitted import Fitted
-from fitline.schemas.answers import Notice
+from fitline.schemas.answers import Fit, Notice
 from fitline.schemas.options import Options
 
 _OF_CONDITIONS = {
@@ -68,9 +71,27 @@ def of(
     terms = found.design.terms
     if terms.lone:
         notices.append(_constant(terms.lone))
-    if (options.l1 or options.l2) and len(terms.names) > 1:
+    if (options.l1 or options.l2) and len(terms.names) > 1 and not options.standardize_penalty:
         notices += _penalty_scale(found, series)
     return notices
+
+
+def absorbed(terms: list[str], effects: Sequence[str]) -> Notice:
+    message = f"The effects of {listing(effects)} explain all of {listing(terms)}"
+    return Notice("absorbed", f"{message}, which therefore has no estimate.")
+
+
+def add_autocorrelated(fits: Sequence[Fit], fitted: Fitted) -> None:
+    options = fitted.options
+    if options.covariance_used != "classical" or options.loss != "squared":
+        return
+    for fit, serial in zip(fits, durbin_watson_in_time(fitted.solution) or (), strict=False):
+        if serial < 1 and fit.inference and fit.inference[0].std_error:
+            message = (
+                f"Neighbouring residuals are alike (Durbin-Watson is {serial:.2f}), so the errors "
+                'are likely too small. Set covariance to "HAC", or model the pattern.'
+            )
+            fit.warnings.append(Notice("autocorrelated", message))
 
 
 def _left_out(found: Regression, series: int, dropped: int) -> list[Notice]:
@@ -109,7 +130,7 @@ def _dependent(
     involved = names[1:][(unknown & ~constant)[1:]]
     found = [_constant(names[constant])] if constant.any() else []
     rows = int(regression.summary.rows[series])
-    too_few = rows < len(names) - 1 + options.fit_intercept
+    too_few = rows < len(names) - 1 + regression.design.intercept
     if (len(involved) or too_few) and not options.l2:
         cause = f"Terms outnumber the {rows} row(s)" if too_few else "Some terms depend on others"
         terms = listing(involved if len(involved) else names[1:])

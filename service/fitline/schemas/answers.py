@@ -86,11 +86,14 @@ class Statistics(Answer):
     bic: Figure
     condition_number: Figure
     scale: Figure = None
+    within_r_squared: Figure = None
+    chi_squared: Figure = None
+    chi_squared_p_value: Figure = None
 
 
 class Estimate(Answer):
     term: str
-    estimate: float
+    estimate: Figure
     std_error: Figure
     t: Figure
     p_value: Figure
@@ -108,6 +111,7 @@ class Prediction(Answer):
     confidence_interval: Interval | None
     prediction_interval: Interval | None
     warnings: list[Notice]
+    linear_predictions: list[float] | None = None
 
 
 class Diagnostics(Answer):
@@ -132,12 +136,27 @@ class DescentPath(Answer):
     error_sum: list[Figure]
 
 
+class TermTest(Answer):
+    term: str
+    degrees_of_freedom: int
+    f: Figure
+    p_value: Figure
+
+
+class Selection(Answer):
+    """Each penalty that was tried, with its mean squared error on held-out rows."""
+
+    candidates: list[float]
+    scores: list[float]
+    std_errors: list[float]
+
+
 class ColumnReading(Answer):
     """How a table's column was read."""
 
     name: str
     type: Literal["number", "duration", "time", "category", "unreadable"]
-    role: Literal["target", "feature", "weights", "group"] | None = None
+    role: Literal["target", "feature", "weights", "group", "other"] | None = None
     format: str | None = None
 
 
@@ -151,11 +170,13 @@ class Settings(Answer):
     l2: float | None = None
     reference: dict[str, str] | None = None
     encoding: str | None = None
+    clusters: int | None = None
+    lags: int | None = None
 
 
 class Fit(Answer):
     method: Literal["least_squares", "gradient_descent", "curve_fit"]
-    coefficients: list[float]
+    coefficients: list[Figure]
     intercept: float
     loss_history: list[Figure]
     converged: bool
@@ -170,6 +191,8 @@ class Fit(Answer):
     prediction: Prediction | None = None
     diagnostics: Diagnostics | None = None
     path: DescentPath | None = None
+    anova: list[TermTest] | None = None
+    selection: Selection | None = None
     columns: list[ColumnReading] | None = None
 
     def predict(self, x: Any, **options: Any) -> Prediction:

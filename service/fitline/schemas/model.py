@@ -56,6 +56,23 @@ class Uncertainty(Struct, gc=False):
     noise: Annotated[float, Meta(ge=0)] | None = None  # of a row of weight 1; null under HC errors
 
 
+class Learned(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What one part of a formula has learned from the data."""
+
+    levels: tuple[str, ...] = ()
+    knots: tuple[float, ...] = ()
+    centre: float = 0.0
+
+
+class FixedEffects(Struct, gc=False):
+    """The effects of the last features' levels on each entry of z, which are taken off a row."""
+
+    count: Annotated[int, Meta(ge=1)]  # of those features
+    centres: list[float]
+    values: list[list[float]]  # a row for each level. If it has one number, that is the effect on y
+    weights: list[float]  # of each level's rows, where intervals are known
+
+
 class Model(Struct, frozen=True, omit_defaults=True, gc=False):
     """Treat it as opaque: keep it whole, and send it to /predict."""
 
@@ -69,3 +86,7 @@ class Model(Struct, frozen=True, omit_defaults=True, gc=False):
     unknowns: Vectors | None = None  # directions that collinear data did not determine
     na_values: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
+    formula: Annotated[str, Meta(max_length=10**6)] | None = None
+    learned: dict[str, Learned] | None = None
+    weights: str | None = None  # an expression that gives new rows their weights
+    effects: FixedEffects | None = None

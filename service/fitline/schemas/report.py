@@ -72,7 +72,9 @@ def batch_summary(batch: Any) -> str:
 def _settings(settings: Any) -> str:
     parts = [f"{settings.loss.capitalize()} loss"]
     parts += [f"{name} {value:g}" for name in ("l1", "l2") if (value := getattr(settings, name))]
-    parts += [f"{settings.covariance} errors", f"{100 * settings.confidence:g}% intervals"]
+    detail = f" ({settings.clusters:,} clusters)" if settings.clusters else ""
+    detail += "" if settings.lags is None else f" ({settings.lags} lags)"
+    parts += [f"{settings.covariance} errors{detail}", f"{100 * settings.confidence:g}% intervals"]
     parts += [f"reference {name}={level}" for name, level in (settings.reference or {}).items()]
     return printable(", ".join(parts))
 
@@ -94,6 +96,11 @@ def summary(fit: Any) -> str:
     if stats.residual_std is not None:
         freedom = f"{stats.degrees_of_freedom:,} degrees of freedom"
         lines.append(f"Residual standard error {_number(stats.residual_std)} on {freedom}")
+    if stats.within_r_squared is not None:
+        lines.append(f"Within R-squared {_number(stats.within_r_squared)}")
+    if stats.chi_squared is not None:
+        chance = _probability(stats.chi_squared_p_value)
+        lines.append(f"Chi-squared {_number(stats.chi_squared)}, p-value {chance}")
     if stats.scale is not None:
         lines.append(f"Robust scale {_number(stats.scale)}")
     if stats.f_statistic is not None:
@@ -103,5 +110,11 @@ def summary(fit: Any) -> str:
             f"MAE {_number(checks.mae)}, Durbin-Watson {_number(checks.durbin_watson, 4)}, "
             f"Breusch-Pagan p-value {_probability(checks.breusch_pagan_p_value)}"
         )
+    if fit.anova:
+        rows = [
+            [printable(t.term), str(t.degrees_of_freedom), _number(t.f, 4), _probability(t.p_value)]
+            for t in fit.anova
+        ]
+        lines += ["", *_table([["Term", "Df", "F", "p-value"], *rows])]
     lines += [f"Warning ({notice.code}): {printable(notice.message)}" for notice in fit.warnings]
     return "\n".join(lines)

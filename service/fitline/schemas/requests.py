@@ -38,7 +38,13 @@ class Data(Strict):
         None, description="One number per row. Also `Y`."
     )
     weights: list[Cell] | str | None = Field(
-        None, description="Relative precisions, 0 or more. With `data`, their column's name."
+        None, description="Relative precisions, 0 or more. Or a column or an expression."
+    )
+    sigma: list[Cell] | float | str | None = Field(
+        None, description="Known standard deviations of y."
+    )
+    cluster: list[Cell] | str | None = Field(
+        None, description="Each row's cluster, or their column."
     )
     predict_at: X | None = Field(None, description="New rows, shaped like x.")
     predict_weights: list[Cell] | None = Field(None, description="The new rows' weights.")
@@ -52,11 +58,11 @@ class Table(Strict):
     totals: Literal["skip", "keep"] | None = Layout.model_fields["totals"]  # type: ignore[assignment]
 
 
-class FitRequest(Options, Table, Data):
+class FitRequest(Data, Table, Options):  # type: ignore[misc]
     pass
 
 
-class CompareRequest(Comparison, Table, Data):
+class CompareRequest(Data, Table, Comparison):  # type: ignore[misc]
     pass
 
 
@@ -67,7 +73,6 @@ class Series(Data):
 class BatchRequest(Options, Table):
     series: list[Series] | None = None
     group_by: str | None = Field(None, description="With `data`: the column of the series' ids.")
-    weights: str | None = Field(None, description="With `data`: the column of weights.")
 
 
 class PredictRequest(Intervals, Notation):

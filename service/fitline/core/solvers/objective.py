@@ -1,6 +1,6 @@
 """The loss as a function of the coefficients alone. One evaluation costs p², whatever the rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,11 @@ class Penalty(NamedTuple):
     l1: float = 0.0
     l2: float = 0.0
     positive: bool = False
+    standardized: bool = False  # whether it acts on the coefficients of standardised columns
+
+    @classmethod
+    def of(cls, options: Any) -> "Penalty":
+        return cls(options.l1, options.l2, options.positive, bool(options.standardize_penalty))
 
 
 class Objective(NamedTuple):
@@ -29,6 +34,25 @@ class Objective(NamedTuple):
     plain: bool  # whether the coordinates, the intercept aside, are the user's coefficients
 
 
+def strengths(
+    system: Factorization, matrix: DoubleDouble, penalty: Penalty
+) -> tuple[Floats, Floats]:
+    """l1 and l2 for each coordinate, on y's scale. `matrix` is the loss's, with no penalty."""
+    scales, variances = system.power * system.exponent, matrix.diagonal().real
+    with np.errstate(over="ignore"):
+        if penalty.standardized:
+            l1, l2 = (
+                np.ldexp(penalty.l1 * np.sqrt(np.abs(variances)), -system.exponent[-1]),
+                penalty.l2 * variances,
+            )
+        else:
+            l1, l2 = (
+                np.ldexp(penalty.l1, -system.exponent[-1] - scales),
+                np.ldexp(penalty.l2, -2 * scales),
+            )
+    return np.minimum(l1, 1e290), l2
+
+
 def objective(system: Factorization, kind: int, penalty: Penalty) -> Objective:
     """The loss in the coordinates of one of the `bases`. A penalty needs plain coordinates."""
     basis = system.basis(bases.PLAIN if kind == bases.CENTRED and not system.intercept else kind)
@@ -39,10 +63,7 @@ def objective(system: Factorization, kind: int, penalty: Penalty) -> Objective:
     matrix = dd.divide_rows(dd.congruence(columns, system.gram), np.full(width, system.gram[0, 0]))
     terms = np.ones(width, np.uint8)
     terms[0] = terms[-1] = 0
-    scales = system.power * system.exponent
-    with np.errstate(over="ignore"):
-        l1 = np.minimum(np.ldexp(penalty.l1 * terms, -system.exponent[-1] - scales), 1e290)
-        l2 = np.ldexp(penalty.l2 * terms, -2 * scales)
+    l1, l2 = (np.where(terms, each, 0.0) for each in strengths(system, matrix, penalty))
     if not (np.abs(matrix.real).max() < 1e290 and l2.max() < 1e290):
         raise InputError(
             "invalid_value",

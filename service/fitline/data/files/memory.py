@@ -20,7 +20,7 @@ class Memory(Reader):
         frames.refuse_misaligned(data=data)
         labels, self.values, _ = frames.columns_of(data, "data")
         self.rules, self.names = rules, list(labels)
-        self.unnamed = set(filter(names.is_index, self.names))
+        self.unnamed = set(filter(names.is_index, self.names)) if rules.tabular else ()
         self.converted: dict[int, Cells] = {}
 
     def _cells(self, position: int) -> Cells:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from fitline.errors import InputError, quote
 
+VARIOUS = "various zones"  # of a column whose offsets differ, as they do across summer time
 _UTC = {"", "UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"}
 
 
@@ -37,3 +38,24 @@ def to_utc(times: NDArray[np.int64], valid: NDArray[np.bool_], zone: str) -> NDA
         remedy = "Write each time's offset, or set time_zone to a fixed one."
         raise InputError("ambiguous_format", f"{detail} {remedy}", "time_zone")
     return early.to_numpy()
+
+
+def local(times: NDArray[np.datetime64], zone: str) -> NDArray[np.datetime64]:
+    """What the zone's clocks showed."""
+    if is_utc(zone):
+        return times
+    if zone == VARIOUS:
+        detail = "The times have different offsets, so a calendar term cannot tell their zone."
+        remedy = "Set time_zone to its name, such as Europe/Paris."
+        raise InputError("ambiguous_format", f"{detail} {remedy}", "time_zone")
+    import pyarrow as pa  # slow to import
+    import pyarrow.compute as pc
+
+    try:
+        return pc.local_timestamp(
+            pa.array(times.astype("M8[s]")).cast(pa.timestamp("s", zone))
+        ).to_numpy()
+    except pa.ArrowException:
+        raise InputError(
+            "invalid_value", f"{quote(zone)} is not a time zone.", "time_zone"
+        ) from None

@@ -1,7 +1,7 @@
 """Which of a table's columns are read, and what for."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -17,14 +17,24 @@ _ROLES = {"features": "feature", "group_by": "group"}
 
 
 class Cast(NamedTuple):
-    """The features come first, and then the target, the weights and the group if any."""
+    """The features come first, and then the target, the weights, the group and others, if any."""
 
     columns: list[Wanted]
     roles: list[str]
     by_default: bool = False  # whether the features are simply all the other columns
 
+    def also(self, names: Sequence[str], kind: str | None) -> "Cast":
+        """With these columns too, unless they are read already."""
+        new = [name for name in dict.fromkeys(names) if name not in [c.name for c in self.columns]]
+        columns = [*self.columns, *(Wanted(name, name, kind) for name in new)]
+        return Cast(columns, self.roles + ["other"] * len(new), self.by_default)
 
-def _all_names(readers: Sequence[Reader]) -> list[str]:
+    def forcing(self, categories: Collection[str]) -> "Cast":
+        columns = [c._replace(kind="category") if c.name in categories else c for c in self.columns]
+        return self._replace(columns=columns)
+
+
+def all_names(readers: Sequence[Reader]) -> list[str]:
     known = list(readers[0].names)
     for reader in readers[1:]:
         seen = set(map(names.folded, known))
@@ -32,23 +42,18 @@ def _all_names(readers: Sequence[Reader]) -> list[str]:
     return known
 
 
-def _features(roles: Roles, known: Sequence[str], passed_over: Collection[str]) -> list[str]:
-    """Those asked for, or else every column but those to be `passed_over`."""
+def others(readers: Sequence[Reader], roles: Roles, taken: Collection[str]) -> list[str]:
+    """The features asked for, or else every named column that has no other role."""
+    known = all_names(readers)
     spellings, excluded = set(map(names.folded, known)), set()
     for name in names.each_of(roles.exclude, known):
         if names.folded(name) not in spellings:
             raise names.unknown(name, known, "exclude")
         excluded.add(names.folded(name))
+    passed_over = {*taken, *(name for reader in readers for name in reader.unnamed)}
     asked = [names.find(name, known, "features") for name in names.each_of(roles.features, known)]
     features = asked or [name for name in known if name not in passed_over]
-    features = [name for name in features if names.folded(name) not in excluded]
-    if not features:
-        detail = "No column is left to be a feature. Check the delimiter, features and exclude."
-        raise InputError("invalid_option", detail, "features")
-    if not asked:
-        names.refuse_repeats(features, "features")
-    limits.enforce("max_terms", len(features), "The number of features", "features", "Name fewer")
-    return features
+    return [name for name in features if names.folded(name) not in excluded]
 
 
 @contextmanager
@@ -67,17 +72,31 @@ def explained(reader: Reader) -> Iterator[None]:
         raise
 
 
-def cast(readers: Sequence[Reader], roles: Roles, options: Options, group_by: str | None) -> Cast:
-    known = _all_names(readers)
-    special = {"target": roles.target, "weights": roles.weights, "group_by": group_by}
+def cast(
+    readers: Sequence[Reader],
+    roles: Roles,
+    options: Options,
+    special: Mapping[str, str | None],
+    named: list[str] | None,
+    aside: Collection[str],
+) -> Cast:
+    """`special` has the column of each other role. A formula has `named` the features.
+
+    Columns that are set `aside` are no features by default.
+    """
+    known = all_names(readers)
     taken = [
         (field, names.find(name, known, field))
         for field, name in special.items()
         if name is not None
     ]
-    unnamed = {name for reader in readers for name in reader.unnamed}
-    features = _features(roles, known, unnamed | {name for _, name in taken})
-
+    features = named or others(readers, roles, {*aside, *(name for _, name in taken)})
+    if not features:
+        detail = "No column is left to be a feature. Check the delimiter, features and exclude."
+        raise InputError("invalid_option", detail, "features")
+    if not roles.features:
+        names.refuse_repeats(features, "features")
+    limits.enforce("max_terms", len(features), "The number of features", "features", "Name fewer")
     used = [*(("features", name) for name in features), *taken]
     counts = Counter(name for _, name in used)
     for field, name in used:
@@ -87,9 +106,11 @@ def cast(readers: Sequence[Reader], roles: Roles, options: Options, group_by: st
     kinds = names.declared_kinds(options.categorical, options.numeric, known)
     for name, kind in kinds.items():
         if kind == "category":
-            names.find(name, features, "categorical")
+            names.find(name, [*features, *aside], "categorical")
     columns = [
         Wanted(name, name, _KINDS[field] or kinds.get(name), alone=len(features) == 1)
         for field, name in used
     ]
-    return Cast(columns, [_ROLES.get(field, field) for field, _ in used], not roles.features)
+    return Cast(
+        columns, [_ROLES.get(field, field) for field, _ in used], not (roles.features or named)
+    )

@@ -1,9 +1,10 @@
 """Tables as one dataset, once each column's format is chosen."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from itertools import accumulate, islice
+from typing import Any, NamedTuple, TypeVar
 
 from fitline.data import formats
 from fitline.data.dataset import Dataset
@@ -61,6 +62,7 @@ class Conversion(NamedTuple):
             frame.first_row,
             frame.positions,
             notes=frame.notes,
+            others=tuple(columns[len(columns) - self.cast.roles.count("other") :]),
         )
 
     def tables(self, part: Part, frames: Iterator[Frame]) -> Iterator[tuple[Table, Table]]:
@@ -89,39 +91,52 @@ def review(found: Audit, part: Part) -> None:
         sentinels.refuse(name, seen, part.reader.rules)
 
 
-def _merged(merge: Callable[[list[R]], R], parts: list[tuple[R, Audit]]) -> tuple[R, Audit]:
-    return merge([result for result, _ in parts]), audit.merge([found for _, found in parts])
+class _Passed(NamedTuple):
+    """What a pass has found in some parts."""
+
+    result: Any
+    audit: Audit
+    rows: Counter[int]  # that the fit uses, by their part's number
+
+
+def _merged(merge: Callable[[list[R]], R], parts: list[_Passed]) -> _Passed:
+    results, audits, rows = zip(*parts, strict=True)
+    return _Passed(merge(list(results)), audit.merge(list(audits)), sum(rows, Counter()))
 
 
 def _run_part(
     conversion: Conversion,
     audited: bool,
     kept: dict[int, list[Table]] | None,
+    preceding: dict[int, int],
     function: Callable[[Table], R],
     merge: Callable[[list[R]], R],
     part: Part,
-) -> tuple[R, Audit]:
+) -> _Passed:
     """`kept` holds the tables of earlier passes by their part's number, if there is room."""
-    if kept and part.number in kept:
-        results = (_applied(function, table, Audit({}, {})) for table in kept[part.number])
-        return folded(results, partial(_merged, merge))
     tables = []
 
-    def read() -> Iterator[tuple[R, Audit]]:
+    def read() -> Iterator[tuple[Table, Audit]]:
         for table, finished in conversion.tables(part, frames_of(part, conversion.formats)):
             tables.extend([finished] * (kept is not None))
-            yield _applied(function, finished, audit_of(part, table) if audited else Audit({}, {}))
+            yield finished, audit_of(part, table) if audited else Audit({}, {})
 
+    def applied(pairs: Iterable[tuple[Table, Audit]]) -> Iterator[_Passed]:
+        before = preceding.get(part.number, 0)
+        for table, found in pairs:
+            work.check()
+            result = function(table._replace(preceding=before))
+            yield _Passed(result, found, Counter({part.number: table.length}))
+            before += table.length
+
+    if kept and part.number in kept:
+        again = ((table, Audit({}, {})) for table in kept[part.number])
+        return folded(applied(again), partial(_merged, merge))
     with located(part.reader.label, part.reader):
-        result = folded(read(), partial(_merged, merge))
+        passed = folded(applied(read()), partial(_merged, merge))
     if kept is not None:
         kept[part.number] = tables
-    return result
-
-
-def _applied(function: Callable[[Table], R], table: Table, found: Audit) -> tuple[R, Audit]:
-    work.check()
-    return function(table), found
+    return passed
 
 
 class Tables(Dataset):
@@ -143,6 +158,7 @@ class Tables(Dataset):
         """
         self.parts, self.conversion, self.fold, self.audited = parts, conversion, fold, audited
         self.notes, self.memo = notes, {}
+        self.preceding: dict[int, int] = {}
         part = parts[0]
         read_whole = len(parts) == 1 and part.size < SMALL_FILE
         unread = read_whole and not sample.last
@@ -162,8 +178,12 @@ class Tables(Dataset):
                 return function(self.first)
         if not self.kept:
             work.begin_pass(sum(part.size for part in self.parts))
-        task = partial(_run_part, self.conversion, self.audited, self.kept, function, merge)
-        result, found = self.fold(task, self.parts, partial(_merged, merge))
+        task = partial(
+            _run_part, self.conversion, self.audited, self.kept, self.preceding, function, merge
+        )
+        result, found, rows = self.fold(task, self.parts, partial(_merged, merge))
         review(found, self.parts[0])
-        self.audited = False
+        numbers = [part.number for part in self.parts]
+        starts = accumulate((rows[number] for number in numbers), initial=0)
+        self.audited, self.preceding = False, dict(zip(numbers, starts, strict=False))
         return result

@@ -1,0 +1,1 @@
+"""The language of formulas and weights. Nothing in it is ever run as Python."""
