@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import fitline
-from tests.support import LINE, SAMPLE, noisy
+from fitline.pipeline import driver, sources
+from fitline.pipeline.plan import plan_of
+from fitline.plots import scenes
+from tests.support import LINE, SAMPLE, close, noisy
 
-KINDS = ["fit", "loss", "compare", "diagnostics"]
+KINDS = ["fit", "loss", "compare", "diagnostics", "effects"]
 
 
 def words(svg):
@@ -100,3 +103,30 @@ assert "matplotlib" not in sys.modules
         [sys.executable, "-c", script], capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_a_number_and_a_category_get_a_curve_for_each_level():
+    x = {"dose": [1, 2, 3, 4] * 2, "_site": [*"aaaabbbb"]}
+    shown = words(fitline.plot(x, [2, 4, 7, 8, 3, 9, 20, 50], formula="log(y) ~ dose*_site"))
+    assert {"dose", "y", "_site=a", "_site=b"} <= set(shown)
+
+
+@pytest.mark.parametrize("options", [{}, {"formula": "y ~ spline(a, 2) + b*g + month(t)"}])
+def test_effects_are_the_predictions_with_the_others_held_typical(random, options):
+    times = np.arange("2024-01-01", "2024-04-11", dtype="M8[D]")
+    x = {
+        "a": random.normal(size=101),
+        "b": random.normal(size=101),
+        "g": [*"pq" * 50, "q"],
+        "t": times,
+    }
+    y = random.normal(size=101)
+    assert {*"abgt", "held at q in the others"} <= set(
+        words(fitline.plot(x, y, kind="effects", **options))
+    )
+    source, _, given = sources.split({"x": x, "y": y, **options}, None)
+    plan = plan_of(given, source.fields)
+    curve = source.run(plan, lambda data: scenes.effects(driver.solve(data, plan))).curves[0]
+    held = {"b": [np.median(x["b"])] * 200, "g": ["q"] * 200, "t": times[[50] * 200]}
+    expected = fitline.fit(x, y, **options).predict({"a": curve.x, **held})
+    close(curve.prediction.confidence_interval.upper, expected.confidence_interval.upper)

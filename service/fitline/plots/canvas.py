@@ -75,8 +75,11 @@ def grid(figure: Figure, count: int) -> list[Axes]:
     if figure.get_figwidth() == NARROW:
         figure.set_figheight(3.6 * count)
         return list(figure.subplots(count, squeeze=False).flat)
-    figure.set_size_inches({1: (7.6, 4.8), 2: (9.6, 4.4), 4: (9.6, 7.2)}[count])
-    return list(figure.subplots((count + 1) // 2, min(count, 2), squeeze=False).flat)
+    across = min(count, 2 if count <= 4 else 3)
+    down = -(-count // across)
+    height = 4.8 if count == 1 else 1.6 + 2.8 * down
+    figure.set_size_inches(7.6 if count == 1 else 9.6, height)
+    return [figure.add_subplot(down, across, k + 1) for k in range(count)]
 
 
 def render(draw: Callable[[Figure], None], picture: Picture) -> bytes:
@@ -109,7 +112,7 @@ def label(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+def dots(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str = "#475569") -> None:
     if x.dtype.kind == "M":
         axes.xaxis_date()
         x = dates.date2num(x)
@@ -120,7 +123,7 @@ def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
             x,
             y,
             "o",
-            color="#475569",
+            color=colour,
             alpha=0.6,
             markersize=4.5 if len(x) < 300 else 3,
             markeredgewidth=0,

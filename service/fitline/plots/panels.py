@@ -1,19 +1,31 @@
-"""The four kinds of picture."""
+"""Each kind of picture, drawn from its scene."""
 
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
 from fitline.inference.diagnostics import Residuals
-from fitline.plots.canvas import BLUE, GREEN, INK, MUTED, ORANGE, RED, dots, grid, label, remark
-from fitline.plots.scenes import Bowl, Cloud, Descent
-from fitline.schemas.answers import Compared, Fit
+from fitline.plots.canvas import (
+    BLUE,
+    GREEN,
+    INK,
+    MOST_DOTS,
+    MUTED,
+    ORANGE,
+    RED,
+    dots,
+    grid,
+    label,
+    remark,
+)
+from fitline.plots.scenes import Bowl, Cloud, Curve, Descent, Effects
+from fitline.schemas.answers import Compared, Fit, Interval
 
 LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
     "least_squares": ("Least squares", {"color": BLUE, "linewidth": 3}),
@@ -26,48 +38,60 @@ LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
 GUIDE: dict[str, Any] = {"color": BLUE, "linewidth": 1.2}
 
 
+def _colour(cloud: Cloud, k: int) -> str:
+    return BLUE if cloud.codes is None else f"C{k}"
+
+
 def _points(axes: Axes, cloud: Cloud) -> None:
-    dots(axes, cloud.x, cloud.y)
+    if cloud.codes is None or len(cloud.x) > MOST_DOTS:
+        dots(axes, cloud.x, cloud.y)
+    else:
+        for k in range(len(cloud.curves)):
+            dots(axes, cloud.x[cloud.codes == k], cloud.y[cloud.codes == k], _colour(cloud, k))
     name = label(cloud.y_name, 40)
-    axes.set(xlabel=label(cloud.curve.name) if cloud.curve else f"predicted {name}", ylabel=name)
+    across = label(cloud.curves[0].name) if cloud.curves else f"predicted {name}"
+    axes.set(xlabel=across, ylabel=name)
 
 
 def _line(axes: Axes, cloud: Cloud, **look: Any) -> None:
-    if cloud.curve:
-        axes.plot(cloud.curve.x, cloud.curve.prediction.predictions, **look)
-    else:
+    if not cloud.curves:
         ends = [cloud.x.min(), cloud.x.max()]
         axes.plot(ends, ends, **look)
+    for curve in cloud.curves:
+        if curve.prediction:
+            axes.plot(curve.x, curve.prediction.predictions, **look)
+            look.pop("label", None)
 
 
 def _legend(axes: Axes, cloud: Cloud) -> None:
-    falling = cloud.curve and np.diff(cloud.curve.prediction.predictions).sum() < 0
-    axes.legend(loc="upper right" if falling else "upper left")
+    rise = sum(np.diff(c.prediction.predictions).sum() for c in cloud.curves if c.prediction)
+    # Handles are named outright, since matplotlib hides a label that starts with an underscore.
+    marks = [each for each in (*axes.lines, *axes.collections) if each.get_label()[:6] != "_child"]  # type: ignore[index]
+    names = [str(each.get_label()) for each in marks]
+    axes.legend(marks, names, loc="upper right" if rise < 0 else "upper left")
+
+
+def _band(axes: Axes, x: np.ndarray, band: Interval | None, colour: str, alpha: float) -> Any:
+    edges = np.array([band.lower, band.upper], float) if band else None
+    look: Any = {"facecolor": (colour, alpha), "edgecolor": (colour, 0.35), "linewidth": 0.6}
+    return None if edges is None else axes.fill_between(x, *edges, **look)
 
 
 def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
     (axes,) = grid(figure, 1)
     _points(axes, cloud)
-    _line(
-        axes, cloud, color=BLUE, linewidth=2, label="fit" if cloud.curve else "actual = predicted"
-    )
-    if cloud.curve:
-        _, xs, prediction = cloud.curve
-        bands = (
-            (prediction.confidence_interval, "confidence", 0.25),
-            (prediction.prediction_interval, "prediction", 0.09),
-        )
-        for band, name, alpha in bands:
-            if band:
-                edges = np.array([band.lower, band.upper], float)
-                axes.fill_between(
-                    xs,
-                    *edges,
-                    facecolor=(BLUE, alpha),
-                    edgecolor=(BLUE, 0.35),
-                    linewidth=0.6,
-                    label=f"{confidence * 100:g}% {name} band",
-                )
+    if not cloud.curves:
+        _line(axes, cloud, color=BLUE, linewidth=2, label="actual = predicted")
+    for k, (_, x, prediction, level) in enumerate(cloud.curves):
+        if not prediction:
+            continue
+        colour = _colour(cloud, k)
+        axes.plot(x, prediction.predictions, color=colour, linewidth=2, label=label(level or "fit"))
+        near = _band(axes, x, prediction.confidence_interval, colour, 0.15 if level else 0.25)
+        if near and k == len(cloud.curves) - 1:
+            near.set_label(f"{confidence * 100:g}% confidence band")
+        if not level and (far := _band(axes, x, prediction.prediction_interval, colour, 0.09)):
+            far.set_label(f"{confidence * 100:g}% prediction band")
     quality = (
         "" if answer.statistics.r_squared is None else f"R² = {answer.statistics.r_squared:.4f}, "
     )
@@ -76,6 +100,42 @@ def fit(figure: Figure, cloud: Cloud, answer: Fit, confidence: float) -> None:
     )
     axes.set_title(f"{equation}\n{quality}{answer.statistics.rows:,} rows")
     _legend(axes, cloud)
+
+
+def _effect(axes: Axes, curve: Curve) -> None:
+    prediction = curve.prediction
+    if not prediction:
+        remark(axes, "The formula has no value here")
+    elif curve.x.dtype.kind != "U":
+        axes.plot(curve.x, prediction.predictions, color=BLUE, linewidth=2)
+        _band(axes, curve.x, prediction.confidence_interval, BLUE, 0.2)
+        if curve.x.dtype.kind == "M":
+            axes.xaxis.set_major_locator(few := dates.AutoDateLocator(minticks=2, maxticks=5))
+            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(few))
+    else:
+        places, names = np.arange(len(curve.x)), [label(level, 14) for level in curve.x]
+        axes.plot(places, prediction.predictions, "o", color=BLUE)
+        if band := prediction.confidence_interval:
+            axes.vlines(places, *np.array([band.lower, band.upper], float), color=BLUE)
+        axes.set_xticks(places, names, rotation=90 * (len("  ".join(names)) > 36))
+        axes.set_xlim(-0.5, len(places) - 0.5)
+
+
+def effects(figure: Figure, scene: Effects, confidence: float) -> None:
+    count = len(scene.curves)
+    panels = grid(figure, count)
+    for axes, curve, held in zip(panels, scene.curves, scene.held, strict=True):
+        _effect(axes, curve)
+        axes.set(xlabel=label(curve.name, 44), ylabel=label(scene.y_name, 24))
+        if count > 1:
+            axes.set_title(f"held at {label(held, 24)} in the others", color=MUTED, fontsize=9)
+            axes.sharey(panels[0])  # so that the effects' sizes can be compared
+    if count > 1:
+        panels[0].autoscale(axis="y")
+    which = "each feature" if count == scene.features else f"the first {count} features"
+    banded = any(each.prediction and each.prediction.confidence_interval for each in scene.curves)
+    bands = f", with {confidence * 100:g}% confidence bands" * banded
+    figure.suptitle(textwrap.fill(f"The fit along {which}{bands}", int(9 * figure.get_figwidth())))
 
 
 def _parameters(answer: Fit) -> str:

@@ -41,6 +41,14 @@ def _fit(dataset: Dataset, plan: Plan) -> Drawn:
     )
 
 
+def _effects(dataset: Dataset, plan: Plan) -> Drawn:
+    from fitline.plots import panels
+
+    fitted = driver.solve(dataset, plan)
+    (fit,), confidence = answers(fitted, None, Fit), plan.options.confidence
+    return Drawn(partial(panels.effects, scene=scenes.effects(fitted), confidence=confidence), fit)
+
+
 def _diagnostics(dataset: Dataset, plan: Plan) -> Drawn:
     from fitline.plots import panels
 
@@ -110,7 +118,13 @@ def plot_and_fit(
         )
 
     def run(dataset: Dataset) -> tuple[bytes, Fit | DivergedError | None]:
-        kinds: Any = {"fit": _fit, "loss": _loss, "diagnostics": _diagnostics, "compare": _compare}
+        kinds: Any = {
+            "fit": _fit,
+            "loss": _loss,
+            "diagnostics": _diagnostics,
+            "compare": _compare,
+            "effects": _effects,
+        }
         draw, result = kinds[picture.kind](dataset, shown)
         if own and (result is None or own.options != plan.options):
             try:
