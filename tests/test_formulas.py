@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fitline
-from tests.support import FITLINE, close, codes, errors, parameters, refusal
+from tests.support import FITLINE, LINE, close, codes, errors, parameters, refusal
 
 FACTORS = {"a": "a", "b": "b", "log(c)": "np.log(c)", "c^2": "I(c ** 2)", "g": "g", "h": "h"}
 
@@ -177,6 +177,36 @@ def test_every_route_gives_the_same_fit(random, tmp_path, url, cluster, small_bl
         close(answer.predictions, expected.predict(x).predictions)
     descent = fitline.fit(data=data, formula=formula, method="gradient_descent")
     close(parameters(descent), parameters(expected), 4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"formula": "y ~ x3 + x2"}, {"absorb": "x1"}, {"cluster": "x1"}, {"categorical": "x1"}],
+)
+def test_rows_without_names_are_read_as_the_fit_s_were(random, options):
+    x, y = np.c_[np.arange(400) % 70, random.normal(size=(400, 2))], random.normal(size=400)
+    fit = fitline.fit(x, y, predict_at=x, **options)
+    named = fit.predict({f"x{k + 1}": x[:, k] for k in range(3)}).predictions
+    assert fit.prediction.predictions == named
+    assert fitline.predict(json.loads(fit.to_json()), x.tolist()).predictions == named
+
+
+@pytest.mark.parametrize("target", ["log(y + 1)", "I(log(1 + y))", "log10((y + 1)/2)"])
+def test_a_shifted_log_is_undone_whole(random, target):
+    data = frame(random)
+    expected = np.expm1(smf.ols("np.log1p(y) ~ a", data).fit().fittedvalues)
+    close(fitline.fit(data=data, formula=f"{target} ~ a").predict(data).predictions, expected)
+
+
+def test_a_series_keeps_its_id():
+    (fit,) = fitline.fit_batch([{"id": "a", **LINE}], formula="y ~ x").results
+    assert (fit.id, fit.coefficients) == ("a", pytest.approx([1.94]))
+
+
+@pytest.mark.parametrize("role", [{"cluster": "k"}, {"absorb": "k"}, {"weights": "1/k"}])
+def test_the_column_of_series_has_no_second_role(random, role):
+    data = frame(random).assign(k=1)
+    assert "twice" in refusal(fitline.fit_batch, data, formula="y ~ a", group_by="k", **role).detail
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Fixed effects, many levels, and the errors that hold for panels and time series."""
 
 import json
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from scipy import stats
 from statsmodels.stats.anova import anova_lm
 
 import fitline
-from tests.support import close, codes, errors, parameters, refusal
+from tests.support import FITLINE, close, codes, errors, parameters, refusal
 
 
 @pytest.fixture
@@ -137,6 +138,30 @@ def test_a_term_that_the_effects_absorb_has_no_estimate(panel):
     close(got.coefficients[0], smf.ols("y ~ a + firm", panel).fit().params["a"])
 
 
+def test_predictions_that_the_effects_leave_open_are_flagged(panel):
+    apart = panel.assign(year=panel.year + (panel.firm < "f060").astype(str))
+    for data, formula, expected in (
+        (panel, "y ~ a*year", []),
+        (panel, "y ~ a + size", ["not_estimable"]),
+        (apart, "y ~ a", ["not_estimable"]),
+    ):
+        got = fitline.fit(data=data, formula=formula, absorb=["firm", "year"])
+        assert codes(fitline.predict(saved(got), data)) == expected
+
+
+@pytest.mark.parametrize("formula", ["y ~ a*C(k)", "y ~ a + k"])
+def test_an_absorbed_column_may_be_in_the_formula_too(panel, formula, tmp_path):
+    data = panel.assign(k=np.arange(len(panel)) % 4)
+    options = {"data": data, "formula": formula, "absorb": "k"}
+    fitline.fit(**options).save(tmp_path / "model.json")
+    data.to_csv(tmp_path / "new.csv", index=False)
+    command = [*FITLINE, "predict", tmp_path / "model.json", tmp_path / "new.csv", "--json"]
+    answer = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    close(answer["predictions"], smf.ols(formula.replace("+ k", "+ C(k)"), data).fit().fittedvalues)
+    for kind in ("fit", "effects", "compare"):
+        assert b"<svg" in fitline.plot(kind=kind, **options)
+
+
 def test_descent_reaches_the_same_absorbed_fit(panel):
     options = {"data": panel, "formula": "y ~ a + b", "absorb": ["firm", "year"]}
     close(fitline.fit(**options, method="gd").coefficients, fitline.fit(**options).coefficients, 5)
@@ -185,6 +210,15 @@ def test_weights_may_be_an_expression_and_the_model_keeps_it(fit, panel):
     got = fit(panel, "y ~ w", weights="1/w^2")
     band = fitline.predict(saved(got), panel[["w"]]).prediction_interval
     close(band.upper, truth.get_prediction(panel, weights=panel.w**-2).conf_int(obs=True)[:, 1])
+
+
+def test_new_rows_get_weights_where_they_have_the_columns_and_a_value(panel):
+    truth = smf.wls("y ~ a", panel, weights=panel.w**-2).fit()
+    model = saved(fitline.fit(data=panel, formula="y ~ a", weights="1/w^2"))
+    band = fitline.predict(model, {"a": [1, 1], "w": [2, 0]}).prediction_interval
+    expected = truth.get_prediction({"a": [1]}, weights=0.25).conf_int(obs=True)[0, 1]
+    assert band.upper == [pytest.approx(expected, rel=1e-10), None]
+    assert codes(fitline.predict(model, {"a": [1]})) == ["weights_needed"]
 
 
 def test_weights_from_fitted_values_are_their_own_fixed_point(fit, random):

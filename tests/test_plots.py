@@ -121,7 +121,7 @@ def test_effects_are_the_predictions_with_the_others_held_typical(random, option
         "t": times,
     }
     y = random.normal(size=101)
-    assert {*"abgt", "held at q in the others"} <= set(
+    assert {*"abgt", "in other panels, this is q"} <= set(
         words(fitline.plot(x, y, kind="effects", **options))
     )
     source, _, given = sources.split({"x": x, "y": y, **options}, None)

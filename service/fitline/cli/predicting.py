@@ -26,7 +26,7 @@ def _remote(url: str, model: Model, table: Table, confidence: float | None) -> P
         column.name: (Zoned(column.values, "UTC") if column.kind == "time" else column.values)
         if column.labels is None
         else np.array([*column.labels, None], object)[column.values]
-        for column in table.features
+        for column in (*table.features, *table.others)
     }
     with fitline.Client(url) as client:
         return client.predict(

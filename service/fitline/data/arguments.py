@@ -1,7 +1,7 @@
 """x and y as callers pass them, as a table."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -113,25 +113,46 @@ def rules_for(features: Sequence[Feature], rules: Rules) -> Rules:
     )
 
 
+class Expected(NamedTuple):
+    """The columns that a model reads from new rows."""
+
+    features: Sequence[Feature]
+    order: Sequence[str] = ()  # of rows that have no names, unless those are just the features
+    optional: Sequence[str] = ()  # numbers that give the rows their weights
+
+    def among(self, known: Sequence[str]) -> list[str]:
+        """The optional columns, if they are all there."""
+        return list(self.optional) if set(self.optional) <= set(known) else []
+
+
+def _places(
+    named: frames.Named, features: Sequence[Feature], order: Sequence[str], field: str
+) -> list[int]:
+    count = len(named.names)
+    if not named.positional:
+        return [named.names.index(names.find(each.name, named.names, field)) for each in features]
+    if count == len(order):
+        return [order.index(each.name) for each in features]
+    if (count == len(features) and (count == 1 or not order)) or len(named.values[0]) == 0:
+        return [k % count for k in range(len(features))]
+    detail = f"The model has {len(order or features)} features, but rows of {field} have {count}."
+    raise InputError("shape_mismatch", f"{detail} Send one list per row, as in the fit.", field)
+
+
 def new_table(
-    x: Any, weights: Any, features: Sequence[Feature], rules: Rules, fields: tuple[str, str]
+    x: Any, weights: Any, expected: Expected, rules: Rules, fields: tuple[str, str]
 ) -> Table:
     """Rows to predict at. `fields` are what the request calls x and the weights."""
-    field, weights_field = fields
+    (field, weights_field), (features, order, optional) = fields, expected
     if x is None:
         raise InputError("invalid_option", f"{field} is required: the rows to predict at.", field)
     if type(x) not in _PLAIN:
         frames.refuse_misaligned(**{field: x, weights_field: weights})
-    named = frames.columns_of(x, field)
-    if not named.positional:
-        chosen = [named.names.index(names.find(each.name, named.names, field)) for each in features]
-    elif len(named.names) == len(features) or len(named.values[0]) == 0:
-        chosen = [k % len(named.names) for k in range(len(features))]
-    else:
-        detail = (
-            f"The model has {len(features)} features, but rows of {field} have {len(named.names)}."
-        )
-        raise InputError("shape_mismatch", f"{detail} Send one list per row, as in the fit.", field)
+    named, count = frames.columns_of(x, field), len(features)
+    if optional:
+        known = order if named.positional and len(order) == len(named.names) else named.names
+        features = [*features, *(Feature(name, "number") for name in expected.among(known))]
+    chosen = _places(named, features, order, field)
     given: list[Any] = [
         (f.name, field, f.kind, named.values[k]) for k, f in zip(chosen, features, strict=True)
     ]
@@ -146,4 +167,5 @@ def new_table(
     plain = all(feature.kind == "number" and not feature.format for feature in features)
     columns = _read(given, rules if plain else rules_for(features, rules), wanted)
     weighting = None if weights is None else columns[-1]
-    return Table(columns[: len(features)], None, weighting, same_length(columns))
+    others = tuple(columns[count : len(features)])
+    return Table(columns[:count], None, weighting, same_length(columns), others=others)

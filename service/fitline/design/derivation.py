@@ -11,7 +11,7 @@ from fitline.data.table import Column, Table
 from fitline.data.tables import roles
 from fitline.data.tables.roles import Cast
 from fitline.design.inputs import Inputs
-from fitline.errors import InputError
+from fitline.errors import InputError, quote
 from fitline.language import arithmetic, formula, syntax
 from fitline.language.formula import Formula
 from fitline.language.syntax import Node
@@ -29,6 +29,7 @@ class Derivation(NamedTuple):
     absorb: tuple[str, ...]
     time_unit: str
     drop_missing: bool
+    order: tuple[str, ...]  # of the columns of new rows that have no names, if not the features
 
     def used_rows(self, table: Table) -> Table:
         target = self.formula and self.formula.target
@@ -75,6 +76,9 @@ def _weights(options: Options, known: Sequence[str]) -> tuple[str | None, Node |
     ):
         return text, None
     node = weights_expression(text)
+    if FITTED in node.names() and FITTED in known:
+        detail = f"In weights, {FITTED} could be the fit's own values or the column. Rename that."
+        raise InputError("invalid_option", detail, "weights")
     return None, node.renamed(
         lambda n: syntax.name(n) if n == FITTED else _column(known, "weights", n)
     )
@@ -103,9 +107,21 @@ def plan_columns(
         special["target"] = next((name for name in targets if name not in features), targets[0])
         numbers += targets
     cast = roles.cast(readers, given, options, special, features, aside)
+    _refuse_second_roles(cast, keys, weighting.names() if weighting else ())
     cast = cast.also(numbers, None).also(keys, "category").forcing(forced)
     unit, drop = options.time_unit or "day", options.missing == "drop"
-    return cast, Derivation(parsed, weighting, cluster or None, tuple(absorb), unit, drop)
+    inputs = {*(features or (c.name for c in cast.columns[: cast.roles.count("feature")])), *absorb}
+    order = tuple(name for name in known if name in inputs) if parsed or absorb else ()
+    return cast, Derivation(parsed, weighting, cluster or None, tuple(absorb), unit, drop, order)
+
+
+def _refuse_second_roles(cast: Cast, keys: Sequence[str], in_weights: Sequence[str]) -> None:
+    for (name, *_), role in zip(cast.columns, cast.roles, strict=True):
+        if (role in ("target", "group") and name in keys) or (
+            role == "group" and name in in_weights
+        ):
+            detail = f"Column {quote(name)} is used twice. Give it one role."
+            raise InputError("invalid_option", detail, "group_by" if role == "group" else "target")
 
 
 def _only_categories(parsed: Formula, numbers: Sequence[str]) -> list[str]:

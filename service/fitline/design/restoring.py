@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fitline.design.coding import is_calendar, subject_of
-from fitline.design.derivation import FITTED, weights_expression
+from fitline.design.derivation import weights_expression
 from fitline.design.design import Design
 from fitline.design.formula_terms import FormulaTerms
 from fitline.design.terms import terms_of
@@ -54,9 +54,6 @@ def weights_of(model: Model) -> Node | None:
     if model.weights is None:
         return None
     try:
-        node = weights_expression(model.weights)
+        return weights_expression(model.weights)
     except InputError as error:
         raise invalid_model(error.detail.rstrip(".")) from None
-    if not {FITTED, *(each.name for each in model.features)}.issuperset(node.names()):
-        raise invalid_model("its weights do not match its features")
-    return node

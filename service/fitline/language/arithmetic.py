@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Collection
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -65,3 +66,29 @@ def evaluate(node: Node, column: Callable[[str], Any]) -> Any:
     for operator, part in zip(value[1:], parts[1:], strict=True):
         result = _OPERATORS[operator](result, evaluate(part, column))
     return result
+
+
+def undoing(node: Node) -> tuple[Node, Callable[[Any], Any]] | None:
+    """For a log or a root: what it is of, less any shift or scale, and the way back to that."""
+    steps: list[Callable[[Any], Any]] = []
+    while node.kind != "name":
+        kind, value, parts = node
+        named = [k for k, part in enumerate(parts) if part.names()]
+        if kind == "call" and value in INVERSES:
+            steps.append(INVERSES[value])
+        elif steps and kind in ("sum", "product") and len(named) == 1:
+            # With 0 or 1 for its one variable, the expression gives the shift or the scale.
+            neutral = Node("number", float(kind == "product"))
+            rest = node._replace(parts=tuple(neutral if part.names() else part for part in parts))
+            constant = evaluate(rest, float)
+            if value[named[0]] in ("-", "/") or (kind == "product" and not constant > 0):
+                break
+            steps.append(partial(_undo, "/" if kind == "product" else "-", constant))
+        elif kind != "group" and (kind, value) != ("call", "I"):
+            break
+        node = parts[named[0]]
+    return (node, partial(reduce, lambda values, step: step(values), steps)) if steps else None
+
+
+def _undo(operator: str, constant: float, values: Any) -> Any:
+    return _OPERATORS[operator](values, constant)

@@ -71,7 +71,7 @@ def parse(
     if any(f.kind == "number" or _is_call(f, "offset") for term in terms for f in term):
         raise _invalid("multiplies a term by 0, 1 or an offset. Put arithmetic inside I()")
     if not target.names() or not (terms or saved):  # a saved one may have only its effects
-        raise _invalid("needs a column on each side of its ~")
+        raise _invalid("needs a column before its ~, and after it a term besides 1 or an offset")
     return Formula(target, _in_order(terms), offsets, switches[-1:] != [(_ZERO,)])
 
 

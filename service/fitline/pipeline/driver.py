@@ -73,11 +73,8 @@ def _fit(dataset: Dataset, design: Design, plan: Plan) -> Fitted:
 
 
 def new_table(fitted: Fitted, plan: Plan, new: NewRows) -> Table:
-    found = fitted.solution.regression
-    features = fitted.forecaster().features() if found.effects else found.design.features()
-    table = arguments.new_table(
-        new.x, new.weights, features, plan.rules, ("predict_at", "predict_weights")
-    )
+    fields = "predict_at", "predict_weights"
+    table = arguments.new_table(new.x, new.weights, fitted.expected(), plan.rules, fields)
     return table if new.offsets is None else table._replace(offsets=new.offsets)
 
 

@@ -16,6 +16,7 @@ from fitline.data.tables.source import Conversion, Tables
 from fitline.data.type_inference import Wanted
 from fitline.execution import parallel
 from fitline.results import models
+from fitline.results.predicting import each_once
 from fitline.schemas.answers import Prediction
 from fitline.schemas.model import Format, Model
 from fitline.schemas.options import Intervals, Layout, Notation
@@ -41,7 +42,9 @@ def predict(request: Mapping[str, Any]) -> Prediction:
     confidence = take(Intervals, fields).confidence if fields else None
     rules = Rules.of(parse(Notation, fields, FIELDS)) if fields else _PLAIN
     model = models.load(saved)
-    table = arguments.new_table(x, weights, model.features, _rules(model, rules), ("x", "weights"))
+    table = arguments.new_table(
+        x, weights, models.expected(model), _rules(model, rules), ("x", "weights")
+    )
     return at_table(model, table, confidence)
 
 
@@ -58,13 +61,14 @@ def predict_file(
     at: Callable[[Table], Prediction],
 ) -> list[Prediction]:
     """What `at` predicts for each batch of the file's rows."""
-    wanted = [arguments.wanted_by(feature, feature.name) for feature in model.features]
+    wanted = [arguments.wanted_by(feature, feature.name) for feature in each_once(model.features)]
     cast = Cast(wanted, ["feature"] * len(wanted))
     if weights is not None:
         cast = Cast([*wanted, Wanted(weights, weights, "number")], [*cast.roles, "weights"])
     rules = arguments.rules_for(model.features, _rules(model, Rules.of(take(Notation, options))))
     layout, hints = take(Layout, options), [column.name for column in wanted[:20]]
     readers = open_files([file], rules._replace(tabular=True), layout, hints)
+    cast = cast.also(models.expected(model).among(readers[0].names), "number")
     settling = Settling(readers, cast, layout.totals_policy or "clear", parallel.fold)
 
     def noted(table: Table) -> list[Prediction]:

@@ -157,7 +157,8 @@ def fit_series(request: Mapping[str, Any]) -> Batch:
         try:
             series[index], shape, length = _sorted_out(entry)
             if plan.by_name or "cluster" in shape or "sigma" in shape:
-                results[index] = fitting.fit(options | series[index], kind=SeriesFit)
+                own = {name: value for name, value in series[index].items() if name != "id"}
+                results[index] = fitting.fit(options | own, kind=SeriesFit)
                 results[index].id = ids[index]
             else:
                 alike[shape][index] = length

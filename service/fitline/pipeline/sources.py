@@ -65,7 +65,8 @@ class Arrays(NamedTuple):
         others = {"y": self.y, **self.lists}
         columns = arguments.as_columns(self.x, others)
         roles = Roles(target=None if plan.options.formula else "y")
-        return Named(partial(_in_memory, columns), roles, Layout(), tabular=False)
+        order = tuple(name for name in columns if name not in others)
+        return Named(partial(_in_memory, columns), roles, Layout(), tabular=False, order=order)
 
 
 class Named(NamedTuple):
@@ -78,6 +79,7 @@ class Named(NamedTuple):
     scheduler: str | None = None
     scattered: bool = False
     tabular: bool = True  # see `Rules`
+    order: tuple[str, ...] = ()  # of x's columns, if the table was made of x and y
 
     @property
     def fields(self) -> Sequence[str]:
@@ -100,6 +102,7 @@ class Named(NamedTuple):
         readers = self.open(plan.rules._replace(tabular=self.tabular), self.layout, hints)
         with roles.explained(readers[0]):
             cast, derivation = plan_columns(readers, self.roles, options, group_by)
+        derivation = derivation._replace(order=self.order or derivation.order)
         return Settling(readers, cast, self.layout.totals_policy, fold), derivation
 
     def run(self, plan: Plan, action: Callable[[Dataset], R]) -> R:

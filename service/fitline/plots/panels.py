@@ -128,7 +128,7 @@ def effects(figure: Figure, scene: Effects, confidence: float) -> None:
         _effect(axes, curve)
         axes.set(xlabel=label(curve.name, 44), ylabel=label(scene.y_name, 24))
         if count > 1:
-            axes.set_title(f"held at {label(held, 24)} in the others", color=MUTED, fontsize=9)
+            axes.set_title(f"in other panels, this is {label(held, 16)}", color=MUTED, fontsize=9)
             axes.sharey(panels[0])  # so that the effects' sizes can be compared
     if count > 1:
         panels[0].autoscale(axis="y")
@@ -139,9 +139,9 @@ def effects(figure: Figure, scene: Effects, confidence: float) -> None:
 
 
 def _parameters(answer: Fit) -> str:
-    slopes = ", ".join(f"{value:.4g}" for value in answer.coefficients[:2]) + ", …" * (
-        len(answer.terms) > 2
-    )
+    slopes = ", ".join(
+        "none" if value is None else f"{value:.4g}" for value in answer.coefficients[:2]
+    ) + ", …" * (len(answer.terms) > 2)
     return f"slope{'s' * (len(answer.terms) > 1)} {slopes or 0}, intercept {answer.intercept:.4g}"
 
 

@@ -16,8 +16,9 @@ from fitline.errors import DivergedError, InputError
 from fitline.estimators.descent import loss_surface
 from fitline.estimators.regression import Regression
 from fitline.execution import work
+from fitline.language.arithmetic import undoing
 from fitline.results.fitted import Fitted
-from fitline.results.predicting import Forecaster, inverse_of
+from fitline.results.predicting import Forecaster, each_once
 from fitline.schemas.answers import Fit, Prediction
 from fitline.schemas.model import Feature
 from fitline.schemas.options import Options
@@ -66,10 +67,13 @@ def _values(forecaster: Forecaster, k: int, feature: Feature, table: Table) -> n
 def _span(forecaster: Forecaster, feature: Feature, x: np.ndarray) -> np.ndarray:
     """Even steps over a number's range, unless the model knows only the values that it saw."""
     terms = forecaster.design.terms
-    if terms.formula and any(
-        factor.kind == "call" and feature.name in factor.names() and known.levels
-        for factor in terms.formula.factors
-        if (known := terms.learned.get(str(factor)))
+    if feature.name in terms.absorbed or (
+        terms.formula
+        and any(
+            factor.kind == "call" and feature.name in factor.names() and known.levels
+            for factor in terms.formula.factors
+            if (known := terms.learned.get(str(factor)))
+        )
     ):
         seen = np.unique(x)
         return seen[:: len(seen) // 2000 + 1]
@@ -81,7 +85,7 @@ def _span(forecaster: Forecaster, feature: Feature, x: np.ndarray) -> np.ndarray
 
 def _predict(forecaster: Forecaster, values: list[np.ndarray]) -> Prediction | None:
     """`values` has an array for each feature. One of length 1 is held still."""
-    pairs = zip(forecaster.features(), np.broadcast_arrays(*values), strict=True)
+    pairs = zip(each_once(forecaster.features()), np.broadcast_arrays(*values), strict=True)
     columns = [Column(f.name, "x", each.copy(), f.levels or None) for f, each in pairs]
     try:
         return forecaster.predict(Table(columns, None, None, one_series(len(columns[0].values))))[0]
@@ -95,14 +99,18 @@ def _target(fitted: Fitted) -> tuple[str, Callable[[Floats], Floats]]:
     """What predictions are of, and what turns the fitted scale into theirs."""
     found = fitted.solution.regression
     formula = found.design.terms.formula
-    if formula and (inverse := inverse_of(formula)):
-        return shown(formula.target.parts[0]), inverse
+    if formula and (undone := undoing(formula.target)):
+        return shown(undone[0]), undone[1]
     return found.dataset.first.y.name, np.asarray  # type: ignore[union-attr]
 
 
 def cloud(fitted: Fitted) -> Cloud:
     found, forecaster = fitted.solution.regression, fitted.forecaster()
-    dataset, features, (name, inverse) = found.dataset, forecaster.features(), _target(fitted)
+    dataset, features, (name, inverse) = (
+        found.dataset,
+        each_once(forecaster.features()),
+        _target(fitted),
+    )
     work.keep(80 * int(found.summary.rows[0]))
     y = inverse(dataset.run(lambda table: table.y.values, joined).astype(float))  # type: ignore[union-attr]
     numbers = [k for k, each in enumerate(features) if each.kind != "category"]
@@ -128,7 +136,7 @@ def cloud(fitted: Fitted) -> Cloud:
 def effects(fitted: Fitted) -> Effects:
     """Predictions along each feature, with the others at their median or commonest level."""
     found, forecaster = fitted.solution.regression, fitted.forecaster()
-    features, typical, spans = forecaster.features(), [], []
+    features, typical, spans = each_once(forecaster.features()), [], []
     work.keep(40 * int(found.summary.rows[0]))
     for k, feature in enumerate(features):
         x = found.dataset.run(partial(_values, forecaster, k, feature), joined)

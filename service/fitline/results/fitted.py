@@ -1,19 +1,19 @@
 """All that a fit has found. Answers, saved models and plots are written from it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitline.core import collinear, dd
 from fitline.core.estimates import DEPENDENT
 from fitline.core.prediction import Predictor
-from fitline.design.derivation import FITTED
+from fitline.data.arguments import Expected
 from fitline.estimators.absorbing import Effects
 from fitline.estimators.estimator import Solution
 from fitline.estimators.regression import beyond_float64
 from fitline.inference.covariance import Covariance
 from fitline.inference.diagnostics import Residuals
-from fitline.results.predicting import Forecaster, SavedEffects
+from fitline.results.predicting import Forecaster, SavedEffects, expected_of
 from fitline.schemas.options import Options
 
 
@@ -45,7 +45,6 @@ class Fitted(NamedTuple):
         frame = system.power, system.centre, system.exponent
         table, effects = solution.regression.dataset.first, solution.regression.effects
         weights = table.derivation and table.derivation.weights
-        known = {FITTED, *(feature.name for feature in design.terms.features)}
         return Forecaster(
             design,
             Predictor(*frame, vector, covariance.directions, covariance.scales, unknowns),
@@ -53,9 +52,24 @@ class Fitted(NamedTuple):
             covariance.residual_std.tolist(),
             bool(table.weights or weights),
             self.options.confidence,
-            weights if weights and known.issuperset(weights.names()) else None,
+            weights or None,
             effects and _saved_effects(effects, solution),
+            self._order(),
         )
+
+    def _order(self) -> tuple[str, ...]:
+        found = self.solution.regression
+        table = found.dataset.first
+        if table.derivation and table.derivation.order:
+            return table.derivation.order
+        return tuple(column.name for column in table.features) if found.effects else ()
+
+    def expected(self) -> Expected:
+        found = self.solution.regression
+        if not (found.effects or found.dataset.first.derivation):
+            return Expected(found.design.features())
+        forecaster = self.forecaster()
+        return expected_of(forecaster.features(), forecaster.order, forecaster.weights)
 
 
 def _saved_effects(effects: Effects, solution: Solution) -> SavedEffects:
@@ -65,4 +79,18 @@ def _saved_effects(effects: Effects, solution: Solution) -> SavedEffects:
     exponent = solution.regression.system.exponent[0]
     slopes = np.ldexp(solution.vector[0].real, exponent[-1] - exponent)[1:]
     added = -(effects.values[:, 1:] @ slopes)[:, None]
-    return SavedEffects(effects.levels, effects.centre, added, np.zeros(0))
+    return SavedEffects(
+        effects.levels, effects.centre, added, np.zeros(0), _collinear(effects, solution)
+    )
+
+
+def _collinear(effects: Effects, solution: Solution) -> bool:
+    """A term that is made of absorbed columns alone is lost, but no new row can contradict it."""
+    terms: Any = effects.design.terms
+    harmless = sum(
+        {name for piece in terms.products[k - 1] for name in piece.source.names()}
+        <= set(terms.absorbed)
+        for k in effects.gone
+    )
+    free = len(terms.names) - harmless + effects.levels.starts[-1] - len(effects.ranks) + 1
+    return bool(solution.estimates.statistics["rank"][0] < free)

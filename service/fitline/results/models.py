@@ -10,12 +10,13 @@ import numpy as np
 from fitline.core.dd import DoubleDouble
 from fitline.core.prediction import Predictor
 from fitline.data import json_text
+from fitline.data.arguments import Expected
 from fitline.data.formats import SECONDS
 from fitline.design import restoring
 from fitline.design.effects import Levels
 from fitline.errors import InputError, invalid_model, no_model
 from fitline.execution import work
-from fitline.results.predicting import Forecaster, SavedEffects
+from fitline.results.predicting import Forecaster, SavedEffects, expected_of
 from fitline.schemas.answers import Fit
 from fitline.schemas.migration import migrated
 from fitline.schemas.model import FORMAT, Feature, FixedEffects, Format, Model, Uncertainty, Vectors
@@ -67,7 +68,9 @@ def model_of(forecaster: Forecaster, series: int, options: Options) -> Model:
             effects.centre.tolist(),
             effects.values.tolist(),
             effects.weights.tolist(),
+            effects.collinear,
         ),
+        forecaster.order,
     )
 
 
@@ -101,7 +104,15 @@ def load(given: Any) -> Model:
         raise invalid_model(str(error)[:200]) from None
     if not (model.features and all(map(_is_sound, model.features))):
         raise invalid_model("its features are incomplete")
+    if model.columns and not {each.name for each in model.features} <= set(model.columns):
+        raise invalid_model("its columns do not match its features")
     return model
+
+
+def expected(model: Model) -> Expected:
+    if not (model.columns or model.weights):
+        return Expected(model.features)
+    return expected_of(model.features, model.columns, forecaster_of(model).weights)
 
 
 def _is_sound(feature: Feature) -> bool:
@@ -175,4 +186,5 @@ def _effects(saved: FixedEffects, features: list[Feature], width: int) -> SavedE
     )
     if sizes != (saved.count, width, count, count * whole, {width if whole else 1}):
         raise invalid_model("its effects do not match its features")
-    return SavedEffects(levels, *map(np.array, (saved.centres, saved.values, saved.weights)))
+    centre, values, weights = map(np.array, (saved.centres, saved.values, saved.weights))
+    return SavedEffects(levels, centre, values, weights, saved.collinear)

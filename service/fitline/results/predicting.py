@@ -1,7 +1,6 @@
 """Predictions and their intervals."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from fitline.core.prediction import Predictor
 from fitline.core.rows import Rows
 from fitline.core.significance import critical_value
 from fitline.data import screening
+from fitline.data.arguments import Expected
 from fitline.data.table import Column, Table
 from fitline.design.derivation import FITTED
 from fitline.design.design import Design
@@ -20,8 +20,7 @@ from fitline.design.effects import Levels, within
 from fitline.design.inputs import Inputs
 from fitline.errors import InputError
 from fitline.execution import work
-from fitline.language.arithmetic import INVERSES
-from fitline.language.formula import Formula
+from fitline.language import arithmetic
 from fitline.language.syntax import Node
 from fitline.results.lists import listed
 from fitline.schemas.answers import Interval, Notice, Prediction
@@ -30,6 +29,10 @@ from fitline.schemas.model import Feature
 _WEIGHTS_NEEDED = (
     "The fit was weighted, so a new row's spread depends on its weight. Send the new rows' weights "
     "to get a prediction interval."
+)
+_UNDETERMINED = (
+    "The absorbed effects were collinear with each other or with a term. A prediction is arbitrary "
+    "for any row that combines them in a way that the fitted rows did not."
 )
 
 
@@ -40,6 +43,7 @@ class SavedEffects(NamedTuple):
     centre: Floats
     values: Floats
     weights: Floats
+    collinear: bool = False
 
 
 class Forecaster(NamedTuple):
@@ -53,6 +57,7 @@ class Forecaster(NamedTuple):
     confidence: float
     weights: Node | None = None  # gives new rows their weights
     effects: SavedEffects | None = None
+    order: tuple[str, ...] = ()  # see `Expected`
 
     def features(self, series: int = 0) -> list[Feature]:
         """The columns that new rows must have."""
@@ -84,12 +89,20 @@ class Forecaster(NamedTuple):
         # A level's mean has an error too.
         errors = np.hypot(errors, np.nan_to_num(spread) * np.sqrt(share))
         weights = table.weights.values if table.weights else 1.0
-        if self.weights and not table.weights:
+        if self.weights and not table.weights and self._can_weigh(table):
             fitted = Column(FITTED, "weights", values)
-            inputs = Inputs(table._replace(others=(fitted,)), terms.time_unit, "weights")
-            weights = inputs.value(self.weights)
+            inputs = Inputs(
+                table._replace(others=(*table.others, fitted)), terms.time_unit, "weights"
+            )
+            weights = arithmetic.evaluate(self.weights, inputs.numbers)
+            weights = np.where((weights > 0) & (weights < np.inf), weights, np.nan)
         near, far = critical * errors, critical * np.hypot(errors, spread / np.sqrt(weights))
         return np.array([values, values - near, values + near, values - far, values + far]), rows
+
+    def _can_weigh(self, table: Table) -> bool:
+        if not self.weights:
+            return False
+        return {FITTED, *(column.name for column in table.columns)} >= set(self.weights.names())
 
     def predict(self, table: Table, confidence: float | None = None) -> list[Prediction]:
         """One answer per series."""
@@ -104,11 +117,17 @@ class Forecaster(NamedTuple):
         )
         if formula or self.weights:
             work.expect(0, 24 * length * len(predictor.power))
-            bands, rows = self._derived_bands(table, references)
+            try:
+                bands, rows = self._derived_bands(table, references)
+            except (
+                InputError
+            ) as error:  # the formula was sound for the fit, so the rows are at fault
+                error.field = table.features[0].field if error.field == "formula" else error.field
+                raise
         else:
             bands = prediction.bands(predictor, rows := self.design.rows(table), references)[:5]
-        if inverse := formula and inverse_of(formula):
-            linear, bands = bands[0].tolist(), inverse(bands)
+        if undone := formula and arithmetic.undoing(formula.target):
+            linear, bands = bands[0].tolist(), undone[1](bands)
         estimable = prediction.estimable(predictor, rows) if predictor.unknowns else None
         if estimable is not None:
             bands[1:, ~estimable] = np.nan
@@ -125,7 +144,7 @@ class Forecaster(NamedTuple):
             if freedom > 0:
                 answer.confidence_interval = Interval(edges[0][start:stop], edges[1][start:stop])
             if freedom > 0 and math.isfinite(spread):
-                if self.weighted and not (table.weights or self.weights):
+                if self.weighted and not (table.weights or self._can_weigh(table)):
                     answer.warnings.append(Notice("weights_needed", _WEIGHTS_NEEDED))
                 else:
                     answer.prediction_interval = Interval(
@@ -133,13 +152,23 @@ class Forecaster(NamedTuple):
                     )
             if estimable is not None and len(broken := np.flatnonzero(~estimable[start:stop])):
                 answer.warnings.append(_not_estimable(table.first_row + broken))
+            if self.effects and self.effects.collinear:
+                answer.warnings.append(Notice("not_estimable", _UNDETERMINED))
             answers.append(answer)
         return answers
 
 
-def inverse_of(formula: Formula) -> Callable[[Floats], Floats] | None:
-    """What turns fitted values back into the target's own units, as under a log."""
-    return INVERSES.get(formula.target.value) if formula.target.kind == "call" else None
+def expected_of(features: list[Feature], order: tuple[str, ...], weights: Node | None) -> Expected:
+    known = {FITTED, *(each.name for each in features)}
+    return Expected(
+        features, order, [n for n in (weights.names() if weights else ()) if n not in known]
+    )
+
+
+def each_once(features: list[Feature]) -> list[Feature]:
+    """An absorbed column may be in the formula too. It is then read as the formula reads it."""
+    first: dict[str, Feature] = {}
+    return [each for each in features if first.setdefault(each.name, each) is each]
 
 
 def _not_finite(table: Table, index: int) -> InputError:

@@ -71,6 +71,7 @@ class FixedEffects(Struct, gc=False):
     centres: list[float]
     values: list[list[float]]  # a row for each level. If it has one number, that is the effect on y
     weights: list[float]  # of each level's rows, where intervals are known
+    collinear: bool = False  # whether some combinations of levels and terms are undetermined
 
 
 class Model(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -90,3 +91,4 @@ class Model(Struct, frozen=True, omit_defaults=True, gc=False):
     learned: dict[str, Learned] | None = None
     weights: str | None = None  # an expression that gives new rows their weights
     effects: FixedEffects | None = None
+    columns: tuple[str, ...] = ()  # of rows that have no names, unless those are the features

@@ -67,6 +67,7 @@ def parse(kind: type[S], given: Mapping[str, Any], others: Iterable[str] = ()) -
     name = str(fault["loc"][0]) if fault["loc"] else next(iter(fields))
     meaning = fields[name].description or ""
     problem = "is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Input ")
+    problem = problem.removeprefix("Value error, ")
     raise InputError("invalid_option", f"{name} {problem}. {meaning}".strip(), name)
 
 
