@@ -11,6 +11,7 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 
 SECTIONS = [
     "process",
+    "formulas",
     "http",
     "files",
     "batch",

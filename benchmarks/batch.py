@@ -41,6 +41,15 @@ def run():
     table.race(
         work, "in process", lambda: slopes(fitline.fit_batch(series)), [(2, {"polars-ds": grouped})]
     )
+    mixed = [
+        each | {"x": {"size": each["x"], "site": random.choice([*"ab"], len(each["x"])).tolist()}}
+        for each in series
+    ]
+    fitline.fit_batch(mixed)
+    times = (table.seconds(lambda some=some: fitline.fit_batch(some)) for some in (mixed, series))
+    table.row(
+        f"{work}, with a category", "in process", next(times), "numbers alone", next(times), 0.33
+    )
     with servers.fitline() as server, servers.Caller(server) as caller:
         message = servers.request("/fit/batch", text)
         answer = orjson.loads(caller.send(message)[1])

@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import fitline
 from benchmarks import data, servers, table
 
+FORMULA = "y ~ . + (x1 + x2 + x3)^2 + x4^2 + spline(x5, 4) - x5"
+
 
 def write_csv(path, frame, copies):
     text = frame.write_csv(include_header=False).encode()
@@ -45,6 +47,16 @@ def run():
                 table.agree(fit.coefficients, expected, 1e-10)
                 assert fit.statistics.rows == copies * len(frame)
             work, growth = f"{name}, {path.stat().st_size / 1e9:.1f} GB", times[1] / times[0]
+            with servers.watching(server.process) as with_formula:
+                assert client.fit_table(path, formula=FORMULA).statistics.rows == 10 * len(frame)
+        peak = max(with_formula) - idle
+        table.fact(
+            f"{work}, a formula with a spline",
+            "client",
+            f"{peak:.0f} MiB above idle",
+            "512 MiB",
+            peak < 512,
+        )
         peak = max(memory) - idle
         table.fact(work, "client", f"{peak:.0f} MiB above idle", "512 MiB", peak < 512)
         measured = f"{times[1]:.1f} s, {growth:.1f}x a tenth of the rows"

@@ -26,6 +26,16 @@ def plain(work, x, y, best=None, stock=None):
     race(f"{work}{shape(x)}", x, y, groups, floor)
 
 
+def tiny():
+    x, y = data.problem(100, 1)
+    line, fit = x[:, 0].copy(), fitline.fit(x, y)
+    race(shape(x), line, y, [(1, {"numpy.polyfit": lambda: np.polyfit(line, y, 1)[:1]})])
+    predicting, fitting = (
+        table.seconds(each) for each in (lambda: fit.predict([1.5]), lambda: fitline.fit(line, y))
+    )
+    table.row("predict one row", "in process", predicting, f"our fit of {shape(x)}", fitting, 1)
+
+
 def sizes():
     plain("", *data.problem(100, 1))
     plain("", *data.problem(1000, 10))
@@ -176,6 +186,7 @@ def terms():
 
 
 def run():
+    tiny()
     sizes()
     x, y = data.problem(1_000_000, 20)
     for section in (awkward, penalties, methods, inference):
