@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import os
 import secrets
 
@@ -33,6 +34,7 @@ def main():
 
     from benchmarks import data, table
 
+    logging.disable(logging.INFO)  # pyfixest turns on a line for each of httpx's requests
     data.reseed(arguments.seed)
     table.begin(arguments.seed)
     for section in arguments.sections or SECTIONS:

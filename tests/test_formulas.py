@@ -111,6 +111,15 @@ def test_a_spline_spans_the_natural_cubic_splines_at_the_quantiles(random):
     assert np.diff(beyond, 2) == pytest.approx(0, abs=1e-10)
 
 
+@pytest.mark.parametrize("digits", [1, 9])
+def test_knots_are_exact_however_long_the_files(random, tmp_path, digits):
+    x = np.sort(random.lognormal(size=300_001).round(digits))
+    for k, part in enumerate(np.array_split(x, 5)):
+        pd.DataFrame({"x": part, "y": np.sin(part)}).to_parquet(tmp_path / f"{k}.parquet")
+    learned = fitline.fit_table(tmp_path, formula="y ~ spline(x, 7)").model.learned
+    close(learned["spline(x, 7)"].knots, np.quantile(x, np.linspace(0, 1, 8)), 14)
+
+
 def test_a_log_target_is_predicted_in_its_own_units_with_its_offset(random):
     data = frame(random)
     fit = fitline.fit(data=data, formula="log(y) ~ a + offset(log(c))")

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from fitline.data import formats
 from fitline.data.dataset import Dataset
 from fitline.data.table import Table
-from fitline.design import bases, coding, domains, origins
+from fitline.design import coding, domains, origins
 from fitline.design.coding import shown, subject_of
 from fitline.design.domains import Domain
 from fitline.design.formula_terms import FormulaTerms, categories_of
 from fitline.design.inputs import Inputs
+from fitline.design.quantiles import quantiles
 from fitline.errors import InputError
+from fitline.execution import limits
 from fitline.language import syntax
 from fitline.language.formula import Formula, power_of
 from fitline.language.syntax import Node
@@ -41,14 +43,17 @@ def _domains(
     ]
 
 
-def _points(node: Node, time_unit: str, table: Table) -> bases.Points:
-    return Inputs(table, time_unit).value(node), np.ones(table.length)
+def _values(node: Node, time_unit: str, table: Table) -> np.ndarray:
+    return Inputs(table, time_unit).value(node)
 
 
 def _knots(dataset: Dataset, factor: Node, time_unit: str) -> tuple[float, ...]:
-    points = dataset.run(partial(_points, factor.parts[0], time_unit), bases.merge_points)
-    knots = bases.knots_of(points, int(min(factor.parts[1].value, len(points[0]))))
-    if np.isfinite(knots).all() and len(set(knots)) <= factor.parts[1].value:
+    """The least and greatest values, and evenly spaced quantiles between."""
+    subject, count = factor.parts[0], int(min(factor.parts[1].value, 10**9))
+    limits.enforce("max_terms", count, shown(factor), "formula")
+    shares = np.linspace(0, 1, count + 1)
+    knots = tuple(quantiles(dataset, partial(_values, subject, time_unit), shares).tolist())
+    if np.isfinite(knots).all() and len(set(knots)) <= count:
         detail = f"{shown(factor)} has too few different values to place its knots. Ask for fewer."
         raise InputError("invalid_value", detail, "formula")
     return knots
