@@ -16,7 +16,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY service service
 RUN python3 -m venv /opt/fitline \
  && pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}" \
- && python -c "from fitline.fitting.warming import warm_up; warm_up()" \
+ && python -c "from fitline.pipeline.warming import warm_up; warm_up()" \
  && chmod -R a+rX /opt/fitline
 
 FROM base

@@ -149,3 +149,8 @@ def test_the_example_scripts(run):
         re.search(r"at 10.0: +(\S+),", run(sys.executable, "examples/line.py"))[1]
     ) == pytest.approx(15, abs=0.6)
     assert float(run(sys.executable, "examples/plane.py").split()[-1]) == pytest.approx(22, abs=0.6)
+
+
+def test_the_image_can_compile_its_kernels(run):
+    (code,) = re.findall(r'python -c "(.*?)"', (ROOT / "Dockerfile").read_text())
+    assert run(sys.executable, "-c", code) == ""
