@@ -41,9 +41,6 @@ class Rows(NamedTuple):
     def length(self) -> int:
         return self.offsets.item(-1) - self.offsets.item(0)
 
-    def without_y(self) -> "Rows":
-        return self._replace(places=np.vstack([self.places[:-1], _NOWHERE]))
-
     def weighted(self, weights: Floats) -> "Rows":
         places, arrays = self.places.copy(), list(self.arrays)
         places[:1] = _places(weights, self.offsets.item(-1), arrays)

@@ -72,7 +72,7 @@ def _weights(options: Options, known: Sequence[str]) -> tuple[str | None, Node |
     if (
         text is None
         or names.folded(text) in map(names.folded, known)
-        or not set(text) & set("/*^(+")
+        or not arithmetic.is_expression(text)
     ):
         return text, None
     node = weights_expression(text)

@@ -33,7 +33,7 @@ class Levels:
             column, latest = inputs.categories(name), self._latest.get(k)
             if not latest or latest[0] is not column.labels:
                 latest = self._latest[k] = column.labels, level_places(column.labels or (), levels)
-            np.take(latest[1], column.values, out=keys[k])
+            np.take(latest[1], column.values, out=keys[k], mode="wrap")  # "raise" makes a copy
             refuse_unseen(table, column, keys[k], levels)
             keys[k] += self.starts[k]
         return keys

@@ -61,8 +61,10 @@ def _last(scores: Floats, count: int) -> Floats:
     return scores[:, max(scores.shape[1] - count, 0) :].copy()
 
 
-def _run(system: Factorization, fast: bool, lags: int, table: Table, rows: Rows) -> _Run:
-    each = sandwich.measure(rows, system, sandwich.measuring_matrix(system, system.solution), fast)
+def _run(
+    system: Factorization, matrix: DoubleDouble, fast: bool, lags: int, table: Table, rows: Rows
+) -> _Run:
+    each = sandwich.measure(rows, system, matrix, fast)
     scores = each.coordinates * (each.weights * each.residuals)
     times = next((c.values for c in table.features if c.kind == "time"), np.zeros(0, "M8[s]"))
     ends = times[[0, -1]] if len(times) else times
@@ -100,10 +102,9 @@ def _of(lags: int | None, solution: Solution) -> Covariance:
     if lags >= rows:
         raise InputError("invalid_option", f"lags must be below the {rows:,} rows.", "lags")
     work.expect(1e6, 1000 * lags * width)
-    join, task = (
-        partial(_joined, lags),
-        partial(_run, found.system.at(0), found.summary.rounded, lags),
-    )
+    system, join = found.system.at(0), partial(_joined, lags)
+    matrix = sandwich.measuring_matrix(system, system.solution)
+    task = partial(_run, system, matrix, found.summary.rounded, lags)
     whole = found.run(task, partial(reduce, join), 8 * width**2, 4 * width)
     if len(whole.directions) > 1:
         name = next(column.name for column in found.dataset.first.features if column.kind == "time")

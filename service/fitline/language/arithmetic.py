@@ -25,6 +25,11 @@ INVERSES: dict[str, Callable[[Any], Any]] = {
 _OPERATORS: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
+def is_expression(text: str) -> bool:
+    """Whether text that might be a column's name has any arithmetic in it."""
+    return bool(set(text) & set("/*^(+"))
+
+
 def check(node: Node, field: str, others: Collection[str] = ()) -> Node:
     """Refuse what is not arithmetic. `others` are functions that mean something elsewhere."""
     for each in node.walk():

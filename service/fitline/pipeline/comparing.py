@@ -1,6 +1,7 @@
 """Several methods on one reading of the data."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def compare_on(
             own.refuse_ignored()
             (plan := Plan.of(own)).enforce_limits()
             fitted = driver.solve(dataset, plan)
-            results[method] = answers(fitted, new and driver.new_table(fitted, plan, new), Fit)[0]
+            results[method] = answers(fitted, new and partial(driver.new_table, plan, new), Fit)[0]
             found[method] = fitted
         except InputError as error:
             if error.code not in OWN_FAULTS:

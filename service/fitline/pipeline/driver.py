@@ -72,9 +72,9 @@ def _fit(dataset: Dataset, design: Design, plan: Plan) -> Fitted:
     return Fitted(options, solution, plan.covariance.of(solution), residuals)
 
 
-def new_table(fitted: Fitted, plan: Plan, new: NewRows) -> Table:
+def new_table(plan: Plan, new: NewRows, expected: arguments.Expected) -> Table:
     fields = "predict_at", "predict_weights"
-    table = arguments.new_table(new.x, new.weights, fitted.expected(), plan.rules, fields)
+    table = arguments.new_table(new.x, new.weights, expected, plan.rules, fields)
     return table if new.offsets is None else table._replace(offsets=new.offsets)
 
 
@@ -82,4 +82,4 @@ def new_table(fitted: Fitted, plan: Plan, new: NewRows) -> Table:
 def answer(dataset: Dataset, plan: Plan, new: NewRows | None, kind: type[F]) -> list[F]:
     """One answer per series."""
     fitted = solve(dataset, plan)
-    return answers(fitted, new and new_table(fitted, plan, new), kind)
+    return answers(fitted, new and partial(new_table, plan, new), kind)

@@ -10,7 +10,7 @@ from fitline.estimators.estimator import Estimator, Needs
 from fitline.execution import limits
 from fitline.inference import diagnostics, kinds
 from fitline.inference.covariance import CovarianceKind
-from fitline.language import formula
+from fitline.language import arithmetic, formula
 from fitline.schemas.options import Options
 from fitline.schemas.parsing import fit_options
 
@@ -44,7 +44,9 @@ class Plan(NamedTuple):
         if "diagnostics" in options.include:
             steps.append(Step(diagnostics.NEEDS, "Per-row diagnostics", "include"))
         by_name = any(options.changed("formula", "absorb", "cluster", "weights", "sigma"))
-        derived = options.formula or options.absorb or set(options.weights or "") & set("/*^(+")
+        derived = (
+            options.formula or options.absorb or arithmetic.is_expression(options.weights or "")
+        )
         if derived or "anova" in options.include:
             steps.append(
                 Step(

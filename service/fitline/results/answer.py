@@ -1,6 +1,7 @@
 """Write a fit's answers: one per series, whatever route the data came by."""
 
 import math
+from collections.abc import Callable
 from itertools import cycle, repeat
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from fitline.core.compiled import Floats
 from fitline.core.estimates import DEPENDENT
 from fitline.core.significance import ESTIMATE
 from fitline.core.solvers.outcome import Outcome
+from fitline.data.arguments import Expected
 from fitline.data.table import Table
 from fitline.estimators.regression import beyond_float64, total_within
 from fitline.inference import anova, diagnostics
@@ -33,8 +35,8 @@ from fitline.schemas.answers import (
 F = TypeVar("F", bound=Fit)
 
 
-def answers(fitted: Fitted, new: Table | None, kind: type[F]) -> list[F]:
-    """`new` are rows to predict at."""
+def answers(fitted: Fitted, new: Callable[[Expected], Table] | None, kind: type[F]) -> list[F]:
+    """`new` reads the rows to predict at."""
     options, solution = fitted.options, fitted.solution
     fits = _written(fitted, kind)
     if solution.outcomes:
@@ -61,7 +63,8 @@ def answers(fitted: Fitted, new: Table | None, kind: type[F]) -> list[F]:
         forecaster = fitted.forecaster()
         for s, fit in enumerate(fits if with_model else ()):
             fit.model = models.model_of(forecaster, s, options)
-        for fit, prediction in zip(fits, forecaster.predict(new) if new else (), strict=False):
+        predictions = forecaster.predict(new(forecaster.expected())) if new else ()
+        for fit, prediction in zip(fits, predictions, strict=False):
             fit.prediction = prediction
     columns.describe(fits[0], solution.regression.dataset)
     return fits

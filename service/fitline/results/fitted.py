@@ -7,13 +7,12 @@ import numpy as np
 from fitline.core import collinear, dd
 from fitline.core.estimates import DEPENDENT
 from fitline.core.prediction import Predictor
-from fitline.data.arguments import Expected
 from fitline.estimators.absorbing import Effects
 from fitline.estimators.estimator import Solution
 from fitline.estimators.regression import beyond_float64
 from fitline.inference.covariance import Covariance
 from fitline.inference.diagnostics import Residuals
-from fitline.results.predicting import Forecaster, SavedEffects, expected_of
+from fitline.results.predicting import Forecaster, SavedEffects
 from fitline.schemas.options import Options
 
 
@@ -52,7 +51,7 @@ class Fitted(NamedTuple):
             covariance.residual_std.tolist(),
             bool(table.weights or weights),
             self.options.confidence,
-            weights or None,
+            weights,
             effects and _saved_effects(effects, solution),
             self._order(),
         )
@@ -63,13 +62,6 @@ class Fitted(NamedTuple):
         if table.derivation and table.derivation.order:
             return table.derivation.order
         return tuple(column.name for column in table.features) if found.effects else ()
-
-    def expected(self) -> Expected:
-        found = self.solution.regression
-        if not (found.effects or found.dataset.first.derivation):
-            return Expected(found.design.features())
-        forecaster = self.forecaster()
-        return expected_of(forecaster.features(), forecaster.order, forecaster.weights)
 
 
 def _saved_effects(effects: Effects, solution: Solution) -> SavedEffects:

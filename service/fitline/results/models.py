@@ -16,7 +16,7 @@ from fitline.design import restoring
 from fitline.design.effects import Levels
 from fitline.errors import InputError, invalid_model, no_model
 from fitline.execution import work
-from fitline.results.predicting import Forecaster, SavedEffects, expected_of
+from fitline.results.predicting import Forecaster, SavedEffects
 from fitline.schemas.answers import Fit
 from fitline.schemas.migration import migrated
 from fitline.schemas.model import FORMAT, Feature, FixedEffects, Format, Model, Uncertainty, Vectors
@@ -112,7 +112,7 @@ def load(given: Any) -> Model:
 def expected(model: Model) -> Expected:
     if not (model.columns or model.weights):
         return Expected(model.features)
-    return expected_of(model.features, model.columns, forecaster_of(model).weights)
+    return forecaster_of(model).expected()
 
 
 def _is_sound(feature: Feature) -> bool:
@@ -163,7 +163,8 @@ def _unpacked(model: Model) -> Forecaster:
         raise invalid_model("some of its numbers are not finite")
     frame = design.terms.power, centre, np.array([model.exponents])
     predictor = Predictor(*frame, solution, directions[None], scales, unknowns)
-    derived = weights, _effects(model.effects, model.features, width) if model.effects else None
+    effects = _effects(model.effects, model.features, width) if model.effects else None
+    derived = weights, effects, model.columns
     if not spread:
         return Forecaster(design, predictor, [0], [math.nan], False, 0.95, *derived)
     residual_std = math.nan if spread.noise is None else spread.noise

@@ -67,6 +67,13 @@ class Forecaster(NamedTuple):
             features += [Feature(name, "category", levels=tuple(levels)) for name, levels in pairs]
         return features
 
+    def expected(self) -> Expected:
+        features = self.features()
+        if not self.weights:
+            return Expected(features, self.order)
+        known = {FITTED, *(each.name for each in features)}
+        return Expected(features, self.order, [n for n in self.weights.names() if n not in known])
+
     def fitted_values(self, table: Table) -> Floats:
         """On the scale that was fitted."""
         bare = self._replace(predictor=self.predictor.without_errors(), weights=None)
@@ -119,9 +126,8 @@ class Forecaster(NamedTuple):
             work.expect(0, 24 * length * len(predictor.power))
             try:
                 bands, rows = self._derived_bands(table, references)
-            except (
-                InputError
-            ) as error:  # the formula was sound for the fit, so the rows are at fault
+            except InputError as error:
+                # The formula was sound for the fit, so the new rows are at fault.
                 error.field = table.features[0].field if error.field == "formula" else error.field
                 raise
         else:
@@ -156,13 +162,6 @@ class Forecaster(NamedTuple):
                 answer.warnings.append(Notice("not_estimable", _UNDETERMINED))
             answers.append(answer)
         return answers
-
-
-def expected_of(features: list[Feature], order: tuple[str, ...], weights: Node | None) -> Expected:
-    known = {FITTED, *(each.name for each in features)}
-    return Expected(
-        features, order, [n for n in (weights.names() if weights else ()) if n not in known]
-    )
 
 
 def each_once(features: list[Feature]) -> list[Feature]:
