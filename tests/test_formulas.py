@@ -207,6 +207,12 @@ def test_a_shifted_log_is_undone_whole(random, target):
     close(fitline.fit(data=data, formula=f"{target} ~ a").predict(data).predictions, expected)
 
 
+def test_a_root_that_is_fitted_below_zero_is_warned_of():
+    fit = fitline.fit(**LINE, formula="sqrt(y) ~ x")
+    assert codes(fit.predict([2])) == []
+    assert codes(fit.predict([2, -40])) == ["negative_root"]
+
+
 def test_a_series_keeps_its_id():
     (fit,) = fitline.fit_batch([{"id": "a", **LINE}], formula="y ~ x").results
     assert (fit.id, fit.coefficients) == ("a", pytest.approx([1.94]))

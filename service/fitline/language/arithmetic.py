@@ -73,6 +73,12 @@ def evaluate(node: Node, column: Callable[[str], Any]) -> Any:
     return result
 
 
+def is_root(node: Node) -> bool:
+    while node.kind == "group" or node[:2] == ("call", "I"):
+        (node,) = node.parts
+    return node[:2] == ("call", "sqrt")
+
+
 def undoing(node: Node) -> tuple[Node, Callable[[Any], Any]] | None:
     """For a log or a root: what it is of, less any shift or scale, and the way back to that."""
     steps: list[Callable[[Any], Any]] = []

@@ -30,6 +30,10 @@ _WEIGHTS_NEEDED = (
     "The fit was weighted, so a new row's spread depends on its weight. Send the new rows' weights "
     "to get a prediction interval."
 )
+_NEGATIVE_ROOT = (
+    "For some rows the fitted square root is below 0, which no value of the target has. They are "
+    "predicted as if it were 0, and linear_predictions shows which they are."
+)
 _UNDETERMINED = (
     "The absorbed effects were collinear with each other or with a term. A prediction is arbitrary "
     "for any row that combines them in a way that the fitted rows did not."
@@ -160,6 +164,8 @@ class Forecaster(NamedTuple):
                 answer.warnings.append(_not_estimable(table.first_row + broken))
             if self.effects and self.effects.collinear:
                 answer.warnings.append(Notice("not_estimable", _UNDETERMINED))
+            if linear and min(linear) < 0 and arithmetic.is_root(formula.target):
+                answer.warnings.append(Notice("negative_root", _NEGATIVE_ROOT))
             answers.append(answer)
         return answers
 

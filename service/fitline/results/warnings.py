@@ -77,8 +77,8 @@ def of(
 
 
 def absorbed(terms: list[str], effects: Sequence[str]) -> Notice:
-    message = f"The effects of {listing(effects)} explain all of {listing(terms)}"
-    return Notice("absorbed", f"{message}, which therefore has no estimate.")
+    cause = f"The effects of {listing(effects)}, with any earlier terms, explain all"
+    return Notice("absorbed", f"{cause} of {listing(terms)}, which therefore has no estimate.")
 
 
 def add_autocorrelated(fits: Sequence[Fit], fitted: Fitted) -> None:
